@@ -14,9 +14,20 @@ const QUICK = {
   maxWorkers: "100%",
   testTimeout: 60_000,
   hookTimeout: 60_000,
+  restoreMocks: true,
+  unstubEnvs: true,
   // Tests run the built package as Node loads it, not a transformed copy.
   server: { deps: { external: [/\/dist\//] } },
 };
+
+/** These replace `Date.now` before the broker loads, so each needs a process of its own. */
+const ISOLATED = ["compat-tests/{sequence-numbers,system-clock}.test.ts"];
+
+/** Loading the SDK afresh for every file would be a quarter of the run, so the rest share it. */
+const QUICK_PROJECTS = [
+  { test: { ...QUICK, name: "shared", isolate: false, exclude: [...QUICK.exclude, ...ISOLATED] } },
+  { test: { ...QUICK, name: "isolated", include: ISOLATED } },
+];
 
 /** Fuzzing, kills, fleets and whatever else starts many processes. */
 const SLOW = {
@@ -53,5 +64,6 @@ export default defineConfig(({ mode }) => {
   if (mode === "outside" && !process.env.MILLRACE_TEST_ENDPOINT) {
     throw new Error("Set MILLRACE_TEST_ENDPOINT to the Kinesis that the cases are to run against.");
   }
-  return { test: { slow: SLOW, interop: INTEROP, outside: OUTSIDE }[mode] ?? QUICK };
+  const tier = { slow: SLOW, interop: INTEROP, outside: OUTSIDE }[mode];
+  return { test: tier ?? { projects: QUICK_PROJECTS } };
 });

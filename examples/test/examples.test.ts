@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
-import { temporaryFolder } from "../../compat-tests/support/fixtures.ts";
 
 const EXAMPLES = join(import.meta.dirname, "..");
 const programs = readdirSync(EXAMPLES).filter((name) => name.endsWith(".mjs"));
@@ -13,9 +13,12 @@ it("leaves no example unrun", () => {
   expect(readdirSync(EXAMPLES).sort()).toEqual([...programs, "jest", "shop", "test"].sort());
 });
 
-it.for(programs)("runs %s to a clean end", async (name, { signal }) => {
-  const options = { cwd: await temporaryFolder(), signal };
+// Together, since they mostly wait.
+it.concurrent.for(programs)("runs %s to a clean end", async (name, context) => {
+  const cwd = mkdtempSync(join(tmpdir(), "millrace-"));
+  context.onTestFinished(() => rmSync(cwd, { recursive: true }));
+  const options = { cwd, signal: context.signal };
   const running = promisify(execFile)(process.execPath, [join(EXAMPLES, name)], options);
   await running;
-  expect(running.child.exitCode).toBe(0);
+  context.expect(running.child.exitCode).toBe(0);
 });
