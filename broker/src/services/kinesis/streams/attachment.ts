@@ -47,4 +47,6 @@ export interface PollerIdentity {
   readonly userAgent: string;
   /** Where this call's iterator stood. */
   readonly position: number;
+  /** The most records that it asked for. */
+  readonly limit: number;
 }

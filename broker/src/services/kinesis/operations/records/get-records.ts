@@ -47,8 +47,8 @@ export const getRecords = defineOperation({
     const { stream, shard } = locate(call, iterator);
     usage.stream = stream;
     const { throttle } = shard;
-    if (throttle?.admitRead(nowMs) === false) {
-      usage.refusedRead(shard, throttle.readLimitHit(nowMs));
+    if (throttle?.reads.admit(nowMs) === false) {
+      usage.refusedRead(shard, throttle.reads.limitHit(nowMs));
       throw throughputExceeded(readRateExceeded(shard));
     }
 
@@ -57,12 +57,13 @@ export const getRecords = defineOperation({
       maxBytes: GET_RECORDS_MAX_BYTES,
     };
     const page = realisticEmptyPage(shard, iterator) ?? readPage(shard, iterator.position, limits);
-    throttle?.chargeRead(page.sizeBytes, nowMs);
+    throttle?.reads.charge(page.sizeBytes, nowMs);
     usage.page = page;
     usage.poller = {
       chain: iterator.chain,
       userAgent: call.userAgent,
       position: iterator.position,
+      limit: limits.maxRecords,
     };
     const reply = { MillisBehindLatest: page.millisBehindLatest, Records: recordList(page) };
     if (faults.strikePage("GetRecords", stream, shard.id)) return reply;
