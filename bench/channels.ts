@@ -1,12 +1,14 @@
+// How fast a channel delivers a backlog, and how long that holds up other calls.
 import { randomInt, randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { Kinesis, type S3CompressionType } from "@aws-sdk/client-kinesis";
 import { startBroker } from "millrace";
 import { newDataFolder } from "./support/folders.ts";
-import { figure, printHeader, printRow, ratio } from "./support/table.ts";
+import { takeTurns } from "./support/rounds.ts";
+import { figure, printHeader, printRow, spread } from "./support/table.ts";
 
-const BACKLOG_BYTES = 32 * 2 ** 20;
+const BACKLOG_BYTES = 16 * 2 ** 20;
 const PER_CALL = 500;
 const ACCOUNT = "000000000000";
 const StreamARN = `arn:aws:kinesis:us-east-1:${ACCOUNT}:stream/events`;
@@ -26,17 +28,10 @@ const RECORDS: Record<string, () => unknown> = {
   "1,000 short ids": () => Array.from({ length: 1_000 }, shortId),
 };
 
-async function seconds(work: () => Promise<void>): Promise<number> {
-  const startedMs = performance.now();
-  await work();
-  return (performance.now() - startedMs) / 1000;
-}
-
 async function measure(
-  name: string,
   makeRecord: () => Buffer,
   CompressionType: S3CompressionType,
-): Promise<void> {
+): Promise<{ megabytesPerSecond: number; pauseMs: number }> {
   const dataDir = newDataFolder();
   const broker = await startBroker({ dataDir, streams: [{ name: "events" }], throttle: false });
   const kinesis = new Kinesis(broker.clientConfig);
@@ -56,38 +51,37 @@ async function measure(
 
   const recordBytes = makeRecord().length;
   const callCount = Math.ceil(BACKLOG_BYTES / recordBytes / PER_CALL);
-  const calls = Array.from({ length: callCount }, () =>
-    Array.from({ length: PER_CALL }, (_, n) => ({
+  for (let call = 0; call < callCount; call++) {
+    const Records = Array.from({ length: PER_CALL }, (_, n) => ({
       PartitionKey: `${n}`,
       Data: makeRecord(),
-    })),
-  );
-  const writeSec = await seconds(async () => {
-    for (const Records of calls.splice(0)) await kinesis.putRecords({ StreamARN, Records });
-  });
+    }));
+    await kinesis.putRecords({ StreamARN, Records });
+  }
   const pauses = monitorEventLoopDelay({ resolution: 1 });
   pauses.enable();
-  const deliverSec = await seconds(() => {
-    broker.clock.advance({ minutes: 5 });
-    return broker.delivered();
-  });
+  const startedMs = performance.now();
+  broker.clock.advance({ minutes: 5 });
+  await broker.delivered();
+  const deliveryMs = performance.now() - startedMs;
   pauses.disable();
 
   kinesis.destroy();
   await broker.close();
   rmSync(dataDir, { recursive: true });
-  printRow(
-    `${name}, ${figure(recordBytes)} B`,
-    CompressionType,
-    figure((callCount * PER_CALL) / deliverSec),
-    ratio(writeSec, deliverSec),
-    `${Math.round(pauses.max / 1e6)} ms`,
-  );
+  const megabytesPerSecond = (callCount * PER_CALL * recordBytes) / deliveryMs / 1_000;
+  return { megabytesPerSecond, pauseMs: pauses.max / 1e6 };
 }
 
-printHeader("Record", "Compression", "Records a second", "Against writing", "Longest pause");
+const COMPRESSIONS = ["NONE", "GZIP", "ZSTD"] as const;
+
+printHeader("MB a second", ...COMPRESSIONS, "Longest pause, ms");
 for (const [name, makeValue] of Object.entries(RECORDS)) {
-  for (const compression of ["NONE", "GZIP", "ZSTD"] as const) {
-    await measure(name, () => Buffer.from(JSON.stringify(makeValue())), compression);
-  }
+  const makeRecord = (): Buffer => Buffer.from(JSON.stringify(makeValue()));
+  const results = await takeTurns(COMPRESSIONS, (compression) => measure(makeRecord, compression));
+  printRow(
+    `${name}, ${figure(makeRecord().length)} B`,
+    ...results.map((rounds) => spread(rounds.map((round) => round.megabytesPerSecond))),
+    figure(Math.max(...results.flat().map((round) => round.pauseMs))),
+  );
 }

@@ -1,5 +1,5 @@
 // What a large group asks of its store, in DynamoDB's units, on virtual time.
-// Arguments: workers and shards. See docs/benchmarks/consumer.md.
+// Arguments: workers and shards.
 import { PutRecordsCommand } from "@aws-sdk/client-kinesis";
 import { createConsumer, memoryStore, type Store, type StoreEntry } from "millrace/consumer";
 import { Link, VirtualBroker, VirtualTime } from "../simulation/src/virtual/index.ts";

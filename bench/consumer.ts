@@ -1,5 +1,5 @@
 // The consumer kit on a backlog, beside a bare GetRecords loop and lifion-kinesis.
-// Arguments pick sections by name. See docs/benchmarks/consumer.md.
+// Arguments pick sections by name.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,9 +8,9 @@ import { postgresStore, sqliteStore } from "millrace/consumer";
 import { type Backlog, withBacklog } from "./consumer/backlog.ts";
 import { asOnAws, bareLoop, type Contender, kit, lifion } from "./consumer/contenders.ts";
 import { postgresWriters, sqliteWriters } from "./consumer/writers.ts";
-import { figure, median, printHeader, printRow, ratio } from "./support/table.ts";
-
-const ROUNDS = 3;
+import { takeTurns } from "./support/rounds.ts";
+import { runSections } from "./support/sections.ts";
+import { printHeader, printRow, ratio, spread } from "./support/table.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "millrace-bench-"));
 const store = await sqliteStore(join(folder, "leases.db"));
@@ -51,15 +51,10 @@ function trialsOn(
 
 /** The trials take turns after a warm-up round. Ratios are to the first. */
 async function race(title: string, trials: [name: string, Trial][]): Promise<void> {
-  const rates = trials.map((): Rates[] => []);
-  for (let round = 0; round <= ROUNDS; round++) {
-    for (const [index, [, trial]] of trials.entries()) rates[index]?.push(await trial());
-  }
+  const rates = await takeTurns(trials, ([, trial]) => trial(), { warmUps: 1 });
   const cellsOf = (index: number, unit: keyof Rates): string[] => {
-    const [rate = 0, first = 0] = [index, 0].map((at) =>
-      median((rates[at] ?? []).slice(1).map((one) => one[unit])),
-    );
-    return [figure(rate), ratio(rate, first)];
+    const [own = [], first = []] = [index, 0].map((at) => rates[at]?.map((one) => one[unit]));
+    return [spread(own), ratio(own, first)];
   };
   for (const [index, [name]] of trials.entries()) {
     printRow(title, name, ...cellsOf(index, "perSecond"), ...cellsOf(index, "perCpuSecond"));
@@ -151,10 +146,7 @@ async function transactions(): Promise<void> {
   await compare("PostgreSQL", backlog, await postgresWriters(postgres, connectionString));
 }
 
-const chosen = process.argv.slice(2);
-for (const [name, section] of Object.entries({ main, paced, peer, varied, transactions })) {
-  if (chosen.length === 0 || chosen.includes(name)) await section();
-}
+await runSections({ main, paced, peer, varied, transactions });
 await store.close();
 rmSync(folder, { recursive: true });
 // lifion-kinesis leaves timers behind.

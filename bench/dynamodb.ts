@@ -1,27 +1,19 @@
-// DynamoDB's calls beside other emulators, and Query as a table grows. See docs/benchmarks/dynamodb.md.
+// DynamoDB's calls beside dynalite, and in a large table.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { drive } from "./support/drive.ts";
-import {
-  bareNode,
-  CLI,
-  type Emulator,
-  install,
-  launch,
-  millrace,
-  PEERS,
-} from "./support/emulators.ts";
+import { type Emulator, launch, millrace } from "./support/emulators.ts";
 import { inProject } from "./support/folders.ts";
 import { isolateNetwork } from "./support/isolate.ts";
-import { figure, median, printHeader, printRow, ratio } from "./support/table.ts";
+import { ROUNDS, takeTurns } from "./support/rounds.ts";
+import { printHeader, printRow, ratio, spread } from "./support/table.ts";
 import { encodeRequest, WireConnection } from "./support/wire-client.ts";
 
 const { values: flags } = parseArgs({
   options: {
-    growth: { type: "boolean", default: false },
     only: { type: "string", default: "" },
     seconds: { type: "string", default: "1" },
-    rounds: { type: "string", default: "3" },
+    rounds: { type: "string", default: `${ROUNDS}` },
   },
 });
 
@@ -31,19 +23,9 @@ const PARTITION_ITEMS = 100;
 const BATCH_ITEMS = 25;
 const REQUEST_COUNT = 10_000;
 
-const EMULATORS: Record<string, Emulator> = {
-  "Millrace in memory": ({ port }) => ({ argv: ["node", CLI, "--port", port, "--in-memory"] }),
-  "Millrace on disk": millrace(),
-  dynalite: ({ port }) => ({
-    argv: [
-      "node",
-      inProject("node_modules/dynalite/cli.js"),
-      `--port=${port}`,
-      "--createTableMs=0",
-    ],
-  }),
-  moto: PEERS.moto as Emulator,
-};
+const dynalite: Emulator = ({ port }) => ({
+  argv: ["node", inProject("node_modules/dynalite/cli.js"), `--port=${port}`, "--createTableMs=0"],
+});
 
 const keyOf = (index: number) => ({
   pk: { S: `partition-${Math.floor(index / PARTITION_ITEMS)}` },
@@ -170,8 +152,6 @@ async function startWithItems(emulator: Emulator, itemCount: number) {
 type Contender = Awaited<ReturnType<typeof startWithItems>>;
 
 function callsPerSecond({ port, itemCount }: Contender, workload: Workload): Promise<number> {
-  // The bare server has no items, and answers a constant.
-  const proof = itemCount > 0 ? workload.proof : undefined;
   const requests = Array.from({ length: REQUEST_COUNT }, () => {
     const index = Math.floor(Math.random() * itemCount);
     return request(workload.operation, { TableName, ...workload.input(index) });
@@ -179,48 +159,28 @@ function callsPerSecond({ port, itemCount }: Contender, workload: Workload): Pro
   return connected(port, workload.connections, (connections) => {
     const callers = connections.map(
       (connection) => (turn: number) =>
-        send(connection, requests[turn % REQUEST_COUNT] as Buffer, proof),
+        send(connection, requests[turn % REQUEST_COUNT] as Buffer, workload.proof),
     );
     return drive(callers, 1, Number(flags.seconds));
   });
 }
 
-/** The contenders take turns within each round, so that a noisy spell hits them all. */
-async function compare(contenders: Contender[], judge: (rates: number[]) => string): Promise<void> {
-  for (const [title, workload] of Object.entries(WORKLOADS)) {
-    if (!new RegExp(flags.only, "i").test(title)) continue;
-    const samples = contenders.map((): number[] => []);
-    for (let round = 0; round < Number(flags.rounds); round++) {
-      for (const [at, each] of contenders.entries())
-        samples[at]?.push(await callsPerSecond(each, workload));
-    }
-    const rates = samples.map(median);
-    printRow(title, ...rates.map(figure), judge(rates));
-  }
-}
-
-Object.values(EMULATORS).forEach(install);
 isolateNetwork();
 
 const contenders: Contender[] = [];
 try {
-  if (flags.growth) {
-    for (const count of [10_000, 1_000_000])
-      contenders.push(await startWithItems(millrace(), count));
-    printHeader("Calls a second", "10,000 items", "1,000,000 items", "Ratio");
-    await compare(contenders, ([small = 0, large = 0]) => ratio(large, small));
-  } else {
-    for (const each of Object.values(EMULATORS)) contenders.push(await startWithItems(each, 1_000));
-    contenders.push({ ...(await launch(bareNode)), itemCount: 0 });
-    printHeader(
-      "Calls a second",
-      ...Object.keys(EMULATORS),
-      "Bare Node",
-      "In memory, against the faster",
+  contenders.push(await startWithItems(millrace(), 1_000));
+  contenders.push(await startWithItems(dynalite, 1_000));
+  contenders.push(await startWithItems(millrace(), 1_000_000));
+  printHeader("Calls a second", "Millrace", "dynalite", "Ratio", "Millrace, a million items");
+  for (const [title, workload] of Object.entries(WORKLOADS)) {
+    if (!new RegExp(flags.only, "i").test(title)) continue;
+    const [ours = [], theirs = [], large = []] = await takeTurns(
+      contenders,
+      (contender) => callsPerSecond(contender, workload),
+      { rounds: Number(flags.rounds) },
     );
-    await compare(contenders, ([ours = 0, , dynalite = 0, moto = 0]) =>
-      ratio(ours, Math.max(dynalite, moto)),
-    );
+    printRow(title, spread(ours), spread(theirs), ratio(ours, theirs), spread(large));
   }
 } finally {
   await Promise.all(contenders.map(({ stop }) => stop()));

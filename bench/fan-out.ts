@@ -1,4 +1,4 @@
-// From put to delivery by SubscribeToShard, and a backlog's rate. See docs/benchmarks/interfaces.md.
+// From put to delivery by SubscribeToShard, and a backlog's rate.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { _Record as KinesisRecord } from "@aws-sdk/client-kinesis";
 import { stockClient } from "./support/drive-sdk.ts";

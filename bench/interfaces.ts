@@ -1,4 +1,4 @@
-// Millrace through each of its interfaces, and at awkward sizes. See docs/benchmarks/interfaces.md.
+// Millrace through each of its interfaces, and at awkward sizes.
 import { execFileSync } from "node:child_process";
 import { parseArgs } from "node:util";
 import { encode } from "cborg";
@@ -7,7 +7,8 @@ import { driveHttp1 } from "./support/drive.ts";
 import { driveHttp2 } from "./support/drive-http2.ts";
 import { driveSdk } from "./support/drive-sdk.ts";
 import { CLI, launch, millrace, type Running } from "./support/emulators.ts";
-import { figure, printHeader, printRow, ratio } from "./support/table.ts";
+import { takeTurns } from "./support/rounds.ts";
+import { printHeader, printRow, ratio, spread } from "./support/table.ts";
 import { WireConnection } from "./support/wire-client.ts";
 import {
   getRecords,
@@ -21,7 +22,7 @@ import {
 } from "./support/workloads.ts";
 
 const { values: flags } = parseArgs({
-  options: { only: { type: "string", default: "" }, seconds: { type: "string", default: "3" } },
+  options: { only: { type: "string", default: "" }, seconds: { type: "string", default: "1" } },
 });
 const seconds = Number(flags.seconds);
 const wanted = new RegExp(flags.only, "i");
@@ -105,11 +106,10 @@ for (const [title, workload] of Object.entries({
   "GetRecords, 2,000 x 300 B": page,
 })) {
   if (!wanted.test(title)) continue;
-  const figures: number[] = [];
-  for (const driver of Object.values(INTERFACES)) {
-    figures.push(await measure(workload, driver, prepare));
-  }
-  printRow(title, ...figures.map(figure));
+  const rates = await takeTurns(Object.values(INTERFACES), (driver) =>
+    measure(workload, driver, prepare),
+  );
+  printRow(title, ...rates.map(spread));
 }
 
 const LARGE_BYTES = 1_023 * KIB;
@@ -121,11 +121,16 @@ const AWKWARD: [title: string, Workload, Preparer, ordinary: Workload][] = [
   ["Reading all over a shard of 2,000,000 records", page, throughLargeShard(2_000_000), page],
 ];
 
-console.log();
-printHeader("Case", "MB a second", "Ordinary case, MB a second", "Ratio");
+const megabytesPerSecond = async ([workload, preparer]: [Workload, Preparer]): Promise<number> =>
+  ((await measure(workload, http1, preparer)) * workload.recordBytes) / 1e6;
+
+printHeader("Case", "MB a second", "Against the ordinary case");
 for (const [title, workload, preparer, ordinary] of AWKWARD) {
   if (!wanted.test(title)) continue;
-  const usual = ((await measure(ordinary, http1, prepare)) * ordinary.recordBytes) / 1e6;
-  const awkward = ((await measure(workload, http1, preparer)) * workload.recordBytes) / 1e6;
-  printRow(title, figure(awkward), figure(usual), ratio(awkward, usual));
+  const cases: [Workload, Preparer][] = [
+    [workload, preparer],
+    [ordinary, prepare],
+  ];
+  const [awkward = [], usual = []] = await takeTurns(cases, megabytesPerSecond);
+  printRow(title, spread(awkward), ratio(awkward, usual));
 }

@@ -14,7 +14,7 @@ import { NodeHttpHandler } from "@smithy/node-http-handler";
 import { startBroker } from "millrace";
 import { createProducer } from "millrace/producer";
 import { setup as isolate } from "../compat-tests/interop/support/environment.ts";
-import { figure, median, printHeader, printRow, ratio } from "./support/table.ts";
+import { printHeader, printRow, ratio, spread } from "./support/table.ts";
 
 const STREAM = "bench";
 const SHARDS = 100;
@@ -80,7 +80,7 @@ const certificate = await sibling.certificate();
 await sibling.close();
 
 printHeader("Contender", "Records/s", "Records per CPU second", "Ratio");
-let baseline: number | undefined;
+let baseline: number[] | undefined;
 for (const [name, run] of Object.entries({ KPL: kplRounds, "sendAll, aggregated": kitRounds })) {
   const options = JSON.stringify({ streams: { [STREAM]: SHARDS } });
   const broker = fork(pathOf("support/forked-broker.ts"), [options]);
@@ -88,8 +88,8 @@ for (const [name, run] of Object.entries({ KPL: kplRounds, "sendAll, aggregated"
   const rounds = (await run(clientConfig, certificate).finally(() => broker.kill())).slice(
     WARM_UP_ROUNDS,
   );
-  const rate = median(rounds.map(({ seconds }) => COUNT / seconds));
-  const cpuRate = median(rounds.map(({ cpuSeconds }) => COUNT / cpuSeconds));
-  baseline ??= cpuRate;
-  printRow(name, figure(rate), figure(cpuRate), ratio(cpuRate, baseline));
+  const rates = rounds.map(({ seconds }) => COUNT / seconds);
+  const cpuRates = rounds.map(({ cpuSeconds }) => COUNT / cpuSeconds);
+  baseline ??= cpuRates;
+  printRow(name, spread(rates), spread(cpuRates), ratio(cpuRates, baseline));
 }

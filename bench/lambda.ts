@@ -1,4 +1,4 @@
-// `millrace dev`, from its start to a warm handler. See docs/benchmarks/lambda.md.
+// `millrace dev`, from its start to a warm handler.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
@@ -6,6 +6,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inProject, newDataFolder } from "./support/folders.ts";
+import { repeat } from "./support/rounds.ts";
+import { runSections } from "./support/sections.ts";
 import { figure, median, printHeader, printRow, quantile } from "./support/table.ts";
 import { WireConnection } from "./support/wire-client.ts";
 
@@ -90,22 +92,13 @@ async function withDev<Result>(
   }
 }
 
-async function repeat(
-  times: number,
-  measure: (round: number) => Promise<number>,
-): Promise<number[]> {
-  const results: number[] = [];
-  while (results.length < times) results.push(await measure(results.length));
-  return results;
-}
-
 async function putAndHear({ put, hears }: Dev): Promise<number> {
   const [heardMs] = await Promise.all([hears("called"), put()]);
   return heardMs;
 }
 
 function editToCall(dev: Dev): Promise<number[]> {
-  return repeat(15, async (round) => {
+  return repeat(async (round) => {
     await sleep(Math.random() * 250);
     const editedMs = performance.now();
     dev.edit(announcing(`version ${round}.`));
@@ -113,17 +106,17 @@ function editToCall(dev: Dev): Promise<number[]> {
     dev.hears(`version ${round}.`).then((atMs) => (heardMs = atMs));
     while (heardMs === undefined) await Promise.all([dev.put(), sleep(20)]);
     return heardMs - editedMs;
-  });
+  }, 15);
 }
 
 /** The waits spread the puts evenly over the time between two polls. */
 async function putToCall(dev: Dev, maxWaitMs: number): Promise<number[]> {
   await putAndHear(dev);
-  return repeat(50, async (round) => {
+  return repeat(async (round) => {
     await sleep((round / 50) * maxWaitMs);
     const putMs = performance.now();
     return (await putAndHear(dev)) - putMs;
-  });
+  }, 50);
 }
 
 /** The handler does not compile until the backlog is written, which holds its shards. */
@@ -145,12 +138,11 @@ function printSpread(name: string, values: number[]): void {
   printRow(name, ...[median(values), quantile(values, 0), quantile(values, 1)].map(figure));
 }
 
-const [part] = process.argv.slice(2);
-if (part !== "rate") {
+async function latency(): Promise<void> {
   printHeader("ms", "Median", "Least", "Most");
   const start = (): Promise<number> =>
     withDev({}, async (dev) => (await putAndHear(dev)) - dev.startedMs);
-  printSpread("Start to the first handled record", await repeat(7, start));
+  printSpread("Start to the first handled record", await repeat(start, 7));
   printSpread("Edit to the next call", await withDev({}, editToCall));
   printSpread("Put to handler, polling", await withDev({}, (dev) => putToCall(dev, 250)));
   printSpread(
@@ -158,7 +150,8 @@ if (part !== "rate") {
     await withDev({ isFanOut: true }, (dev) => putToCall(dev, 50)),
   );
 }
-if (part !== "latency") {
+
+async function rate(): Promise<void> {
   printHeader("Records a second", "Median", "Least", "Most");
   for (const [shards, batchSize] of [
     [1, 100],
@@ -167,6 +160,8 @@ if (part !== "latency") {
   ]) {
     const setting = { shards, batchSize, flags: ["--no-throttle"], source: "{" };
     const name = `${shards === 1 ? "One shard" : `${shards} shards`}, batches of ${batchSize}`;
-    printSpread(name, await repeat(3, () => withDev(setting, drainRate)));
+    printSpread(name, await repeat(() => withDev(setting, drainRate)));
   }
 }
+
+await runSections({ latency, rate });

@@ -71,7 +71,6 @@ for (const [name, workload] of Object.entries(WORKLOADS)) {
 }
 
 if (isPicked("Scale")) {
-  console.log();
   printHeader("Broker", "Scrape size", "Scrape time", "Longest pause", "Heap growth");
   printRow("1,000 streams of 10 shards", ...(await measureScale(1_000, 10)));
   printRow("1 stream of 10,000 shards", ...(await measureScale(1, 10_000)));

@@ -1,10 +1,11 @@
-// How long the broker's longest jobs hold up every other call. See docs/benchmarks/scale.md.
+// How long the broker's longest jobs hold up every other call.
 import { rmSync } from "node:fs";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Broker, startBroker } from "millrace";
 import { newDataFolder } from "./support/folders.ts";
-import { figure, printHeader, printRow } from "./support/table.ts";
+import { repeat } from "./support/rounds.ts";
+import { printHeader, printRow, spread } from "./support/table.ts";
 import { WireConnection } from "./support/wire-client.ts";
 
 type Job = (broker: Broker, connection: WireConnection) => Promise<unknown>;
@@ -34,8 +35,7 @@ const CASES: [title: string, prepare: Job | undefined, job: Job][] = [
   ["Reset 5,000 streams", createMany, (broker) => broker.reset()],
 ];
 
-printHeader("On disk", "Longest pause, ms");
-for (const [title, prepare, job] of CASES) {
+async function longestPauseMs(prepare: Job | undefined, job: Job): Promise<number> {
   const dataDir = newDataFolder();
   const broker = await startBroker({ dataDir });
   const connection = new WireConnection(broker.port);
@@ -46,8 +46,13 @@ for (const [title, prepare, job] of CASES) {
   await job(broker, connection);
   await sleep(200);
   delays.disable();
-  printRow(title, figure(delays.max / 1e6));
   connection.close();
   await broker.close();
   rmSync(dataDir, { recursive: true });
+  return delays.max / 1e6;
+}
+
+printHeader("On disk", "Longest pause, ms");
+for (const [title, prepare, job] of CASES) {
+  printRow(title, spread(await repeat(() => longestPauseMs(prepare, job))));
 }

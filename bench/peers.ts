@@ -1,4 +1,4 @@
-// Millrace against other emulators, or against other builds of itself. See docs/benchmarks/peers.md.
+// Millrace against other emulators, or against other builds of itself.
 import { parseArgs } from "node:util";
 import { driveHttp1 } from "./support/drive.ts";
 import { driveLifeCycles, driveSdk } from "./support/drive-sdk.ts";
@@ -12,7 +12,8 @@ import {
   type Running,
 } from "./support/emulators.ts";
 import { isolateNetwork } from "./support/isolate.ts";
-import { figure, median, printHeader, printRow, ratio } from "./support/table.ts";
+import { ROUNDS, takeTurns } from "./support/rounds.ts";
+import { printHeader, printRow, ratio, spread } from "./support/table.ts";
 import {
   followRecords,
   prepare,
@@ -28,8 +29,8 @@ const { values: flags } = parseArgs({
     ours: { type: "string", default: "disk,memory" },
     peers: { type: "string", default: "ferrokinesis,kinesalite" },
     only: { type: "string", default: "" },
-    seconds: { type: "string", default: "1.5" },
-    rounds: { type: "string", default: "3" },
+    seconds: { type: "string", default: "1" },
+    rounds: { type: "string", default: `${ROUNDS}` },
   },
 });
 const seconds = Number(flags.seconds);
@@ -95,19 +96,6 @@ const emulators = [...ourNames.map(millraceNamed), ...peerNames.map(peerNamed)];
 emulators.forEach(install);
 isolateNetwork();
 
-/** The emulators take turns within each round, so that a noisy spell hits them all. */
-async function medians(row: Row, rounds: number): Promise<(number | undefined)[]> {
-  const samples = emulators.map((): number[] => []);
-  for (let round = 0; round < rounds; round++) {
-    for (const [index, emulator] of emulators.entries()) {
-      const server = await launch(emulator);
-      const sample = await row(server, emulator === bareNode).finally(server.stop);
-      if (sample !== undefined) samples[index]?.push(sample);
-    }
-  }
-  return samples.map(median);
-}
-
 const compared = peerNames.length > 0 ? ourNames : [];
 printHeader(
   "Records a second",
@@ -117,11 +105,19 @@ printHeader(
 );
 for (const [title, row] of Object.entries(ROWS)) {
   if (!new RegExp(flags.only, "i").test(title)) continue;
-  const figures = await medians(row, Number(flags.rounds) * (title === START ? 3 : 1));
-  const theirs = figures[ourNames.length];
+  const results = await takeTurns(
+    emulators,
+    async (emulator) => {
+      const server = await launch(emulator);
+      return row(server, emulator === bareNode).finally(server.stop);
+    },
+    { rounds: Number(flags.rounds) * (title === START ? 3 : 1) },
+  );
+  const rates = results.map((each) => each.filter((rate) => rate !== undefined));
+  const theirs = rates[ourNames.length] ?? [];
   printRow(
     title,
-    ...figures.map((each) => (each === undefined ? "" : figure(each))),
-    ...compared.map((_, index) => (theirs ? ratio(figures[index] ?? 0, theirs) : "")),
+    ...rates.map((each) => (each.length > 0 ? spread(each) : "")),
+    ...compared.map((_, index) => (theirs.length > 0 ? ratio(rates[index] ?? [], theirs) : "")),
   );
 }

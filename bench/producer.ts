@@ -12,10 +12,11 @@ import {
 } from "@aws-sdk/client-kinesis";
 import { NodeHttpHandler } from "@smithy/node-http-handler";
 import { createProducer, type Producer, type ProducerOptions } from "millrace/producer";
-import { figure, median, printHeader, printRow, ratio } from "./support/table.ts";
+import { repeat, takeTurns } from "./support/rounds.ts";
+import { runSections } from "./support/sections.ts";
+import { printHeader, printRow, ratio, spread } from "./support/table.ts";
 
 const STREAM = "bench";
-const ROUNDS = 5;
 const MIB = 2 ** 20;
 /** The protobuf tags, lengths and key index around a small record in an aggregate. */
 const FRAMING_BYTES = 11;
@@ -121,8 +122,6 @@ async function forkBroker({ shards }: Workload, throttle: boolean) {
   };
 }
 
-type Run = Awaited<ReturnType<typeof time>>;
-
 /**
  * The contenders take turns, and each is sized by its last round to run for about a second. With
  * limits on, the kit does all that it does on AWS, and the shards must be enough not to bind.
@@ -132,49 +131,49 @@ async function compare(
   contenders: Record<string, Contender>,
 ): Promise<void> {
   const broker = await forkBroker(workload, workload.limits ?? false);
-  const runs = new Map(Object.keys(contenders).map((name) => [name, [] as Run[]]));
-  for (let round = 0; round <= ROUNDS; round++) {
-    for (const [name, contender] of Object.entries(contenders)) {
-      const past = runs.get(name) as Run[];
-      const count = Math.round(past.at(-1)?.rate ?? (16 * MIB) / workload.dataBytes);
-      past.push(await time(contender, workload, count, broker));
-    }
-  }
+  const counts = new Map<Contender, number>();
+  const runs = await takeTurns(
+    Object.values(contenders),
+    async (contender) => {
+      const count = counts.get(contender) ?? (16 * MIB) / workload.dataBytes;
+      const run = await time(contender, workload, Math.round(count), broker);
+      counts.set(contender, run.rate);
+      return run;
+    },
+    { warmUps: 1 },
+  );
   await broker.close();
 
-  console.log(`\n${JSON.stringify(workload)}\n`);
-  printHeader("Contender", "Records/s", "Ratio", "Records per CPU second");
-  let baseline: number | undefined;
-  for (const [name, [_warmUp, ...measured]] of runs) {
-    const rate = median(measured.map((run) => run.rate));
-    baseline ??= rate;
-    const cpuRate = median(measured.map((run) => run.cpuRate));
-    printRow(name, figure(rate), ratio(rate, baseline), figure(cpuRate));
+  const rates = runs.map((each) => each.map((run) => run.rate));
+  printHeader(JSON.stringify(workload), "Records a second", "Ratio", "Records per CPU second");
+  for (const [index, name] of Object.keys(contenders).entries()) {
+    const [own = [], cpuRates = []] = [rates[index], runs[index]?.map((run) => run.cpuRate)];
+    printRow(name, spread(own), ratio(own, rates[0] ?? []), spread(cpuRates));
   }
 }
 
 /** Capacity counts the second's worth that each bucket starts with, so that it cannot flatter. */
 async function fill(workload: Workload, contenders: Record<string, Contender>): Promise<void> {
   const broker = await forkBroker(workload, true);
-  console.log(`\nThrottling on: ${JSON.stringify(workload)}\n`);
-  printHeader("Contender", "Capacity used", "Entries refused");
+  printHeader(JSON.stringify(workload), "Capacity used", "Entries refused");
   for (const [name, contender] of Object.entries(contenders)) {
     const recordBytes = workload.dataBytes + keyOf(0).length;
     const perShard = name.includes("aggregated")
       ? MIB / (recordBytes + FRAMING_BYTES)
       : Math.min(1_000, MIB / recordBytes);
     const capacity = workload.shards * perShard;
-    const run = await time(contender, workload, Math.round(capacity * 6), broker);
+    const runs = await repeat(() => time(contender, workload, Math.round(capacity * 6), broker));
     printRow(
       name,
-      percent(run.sentRecords / (capacity * (run.seconds + 1))),
-      percent(run.throttledEntries / run.entries),
+      percents(runs.map((run) => run.sentRecords / (capacity * (run.seconds + 1)))),
+      percents(runs.map((run) => run.throttledEntries / run.entries)),
     );
   }
   await broker.close();
 }
 
-const percent = (fraction: number): string => `${(100 * fraction).toFixed(1)}%`;
+const percents = (shares: number[]): string =>
+  `${(100 * Math.min(...shares)).toFixed(1)} to ${(100 * Math.max(...shares)).toFixed(1)}%`;
 
 const aggregation = true;
 const main = {
@@ -183,7 +182,7 @@ const main = {
   "sendAll, aggregated": kit(sendAll, { aggregation }),
 };
 
-const sections: Record<string, () => Promise<void>> = {
+await runSections({
   limits: () => compare({ shards: 500, dataBytes: 150, limits: true }, main),
   interfaces: () =>
     compare(
@@ -208,14 +207,5 @@ const sections: Record<string, () => Promise<void>> = {
       { shards: 4, dataBytes: 150 },
       { ...main, "sendAll, three producers": kit(sendAll, {}, 3) },
     );
-    await fill({ shards: 4, dataBytes: 5_000 }, { sendAll: main.sendAll });
   },
-};
-
-const chosen = process.argv.slice(2);
-for (const name of chosen.length > 0 ? chosen : Object.keys(sections)) {
-  const section = sections[name];
-  if (!section)
-    throw new Error(`No section ${name}. There are: ${Object.keys(sections).join(", ")}`);
-  await section();
-}
+});

@@ -1,6 +1,8 @@
+// Receiving from a queue, at three sizes of backlog.
 import { execFileSync } from "node:child_process";
 import { launch, millrace, type Running } from "./support/emulators.ts";
-import { figure, median, printHeader, printRow, ratio } from "./support/table.ts";
+import { repeat, takeTurns } from "./support/rounds.ts";
+import { figure, median, printHeader, printRow, spread } from "./support/table.ts";
 import { WireConnection } from "./support/wire-client.ts";
 
 const BACKLOGS = [10_000, 100_000, 1_000_000];
@@ -8,8 +10,6 @@ const RECORD_BYTES = 200;
 const PUT_RECORDS = 500;
 /** Each round takes this many records and puts as many back, so the backlog keeps its size. */
 const ROUND_RECORDS = 2_000;
-const ROUNDS = 10;
-const WARM_UP_ROUNDS = 3;
 const WORKERS = 20;
 
 const StreamARN = "arn:aws:kinesis:us-east-1:000000000000:stream/jobs";
@@ -18,9 +18,6 @@ const Records = Array.from({ length: PUT_RECORDS }, (_, n) => ({ PartitionKey: `
 
 /** A broker of its own, on disk, with one queue that is `backlog` records behind. */
 class Subject {
-  readonly receivesMs: number[] = [];
-  readonly acknowledgementsMs: number[] = [];
-  readonly recordsPerSecond: number[] = [];
   readonly backlog: number;
   readonly #broker: Running;
   readonly #connections: WireConnection[];
@@ -45,13 +42,8 @@ class Subject {
     await this.#put(this.backlog);
   }
 
-  async round(isTimed: boolean): Promise<void> {
-    for (let taken = 0; taken < ROUND_RECORDS; taken += 10) {
-      const [receiveMs, acknowledgeMs] = await this.#cycle(this.#first);
-      if (!isTimed) continue;
-      this.receivesMs.push(receiveMs);
-      this.acknowledgementsMs.push(acknowledgeMs);
-    }
+  async round(): Promise<{ receiveMs: number; recordsPerSecond: number }> {
+    const receivesMs = await repeat(() => this.#cycle(this.#first), ROUND_RECORDS / 10);
     await this.#put(ROUND_RECORDS);
 
     const startedMs = performance.now();
@@ -61,9 +53,9 @@ class Subject {
           await this.#cycle(connection);
       }),
     );
-    if (isTimed)
-      this.recordsPerSecond.push((ROUND_RECORDS * 1000) / (performance.now() - startedMs));
+    const recordsPerSecond = (ROUND_RECORDS * 1000) / (performance.now() - startedMs);
     await this.#put(ROUND_RECORDS);
+    return { receiveMs: median(receivesMs), recordsPerSecond };
   }
 
   residentMiB(): number {
@@ -85,7 +77,8 @@ class Subject {
     }
   }
 
-  async #cycle(connection: WireConnection): Promise<[receiveMs: number, acknowledgeMs: number]> {
+  /** Receives ten records and acknowledges them. Returns how long the receive took. */
+  async #cycle(connection: WireConnection): Promise<number> {
     const QueueARN = this.#queueArn;
     const startedMs = performance.now();
     const { QueueRecords } = await connection.call<{ QueueRecords: { ReceiptHandle: string }[] }>(
@@ -99,7 +92,7 @@ class Subject {
       { QueueARN, Entries },
     );
     if (Successful.length !== 10) throw new Error(`Only ${Successful.length} records went through`);
-    return [receivedMs - startedMs, performance.now() - receivedMs];
+    return receivedMs - startedMs;
   }
 }
 
@@ -109,28 +102,15 @@ try {
     subjects.push(new Subject(backlog, await launch(millrace("--no-throttle"))));
     await subjects.at(-1)?.prepare();
   }
-  // The sizes take turns, so that a slow spell of the machine falls on all of them.
-  for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-    for (const subject of subjects) await subject.round(round >= 0);
-  }
+  const results = await takeTurns(subjects, (each) => each.round(), { warmUps: 3, rounds: 5 });
 
-  printHeader(
-    "Backlog",
-    "Receive, ms",
-    "Against the smallest",
-    "Acknowledge, ms",
-    `Records/s, ${WORKERS} workers`,
-    "Resident, MiB",
-  );
-  const smallestMs = median(subjects[0]?.receivesMs ?? []);
-  for (const subject of subjects) {
-    const receiveMs = median(subject.receivesMs);
+  printHeader("Backlog", "Receive, ms", `Records a second, ${WORKERS} workers`, "Resident, MiB");
+  for (const [index, subject] of subjects.entries()) {
+    const rounds = results[index] ?? [];
     printRow(
       figure(subject.backlog),
-      figure(receiveMs),
-      ratio(receiveMs, smallestMs),
-      figure(median(subject.acknowledgementsMs)),
-      figure(median(subject.recordsPerSecond)),
+      spread(rounds.map((round) => round.receiveMs)),
+      spread(rounds.map((round) => round.recordsPerSecond)),
       figure(subject.residentMiB()),
     );
   }

@@ -9,7 +9,8 @@ import { HOUR_MS, SECOND_MS } from "../common/src/time.ts";
 import { checkReply, driveHttp1 } from "./support/drive.ts";
 import { type Emulator, launch, millrace, type Running } from "./support/emulators.ts";
 import { bytesIn, newDataFolder } from "./support/folders.ts";
-import { figure, median, printHeader, printRow, quantile, ratio } from "./support/table.ts";
+import { takeTurns } from "./support/rounds.ts";
+import { figure, printHeader, printRow, quantile, ratio, spread } from "./support/table.ts";
 import { encodeRequest, WireConnection } from "./support/wire-client.ts";
 import * as workloads from "./support/workloads.ts";
 
@@ -20,7 +21,6 @@ const WORKLOADS = {
   "PutRecords, 400 x 150 B": workloads.putRecords(400, 150),
   "GetRecords, 2,000 x 300 B": workloads.getRecords(2_000, 300),
 };
-const ROUNDS = 3;
 const SECONDS = 1;
 
 const emptyStore = millrace("--no-throttle");
@@ -45,7 +45,6 @@ async function fill(broker: Running): Promise<void> {
   printPeakMemory(`while storing ${figure(bytesIn(folder) / 1e9)} GB`, broker);
 }
 
-/** The two stores take turns, so that a change in the machine's pace falls on both. */
 async function compare(large: Running, empty: Running): Promise<void> {
   console.log(
     `Start after kill -9: ${figure(large.startMs)} ms (empty: ${figure(empty.startMs)} ms)`,
@@ -55,19 +54,12 @@ async function compare(large: Running, empty: Running): Promise<void> {
     const stream = `measured-${Date.now()}`;
     const sides = [];
     for (const { port } of [empty, large]) {
-      sides.push({
-        port,
-        inputs: await workloads.prepare(port, workload, stream),
-        rates: [] as number[],
-      });
+      sides.push({ port, inputs: await workloads.prepare(port, workload, stream) });
     }
-    for (let round = 0; round < ROUNDS; round++) {
-      for (const { port, inputs, rates } of sides) {
-        rates.push(await driveHttp1(port, workload, inputs, SECONDS));
-      }
-    }
-    const [base = 0, rate = 0] = sides.map(({ rates }) => median(rates));
-    printRow(name, figure(base), figure(rate), ratio(rate, base));
+    const [base = [], rates = []] = await takeTurns(sides, ({ port, inputs }) =>
+      driveHttp1(port, workload, inputs, SECONDS),
+    );
+    printRow(name, spread(base), spread(rates), ratio(rates, base));
   }
   printPeakMemory("under these loads", large);
 }

@@ -1,5 +1,6 @@
-// Starting and closing a broker inside a process. See docs/benchmarks/interfaces.md.
+// Starting and closing a broker inside a process.
 import { startBroker } from "millrace";
+import { repeat } from "./support/rounds.ts";
 import { figure, median, printHeader, printRow, quantile } from "./support/table.ts";
 import { WireConnection } from "./support/wire-client.ts";
 
@@ -15,9 +16,7 @@ async function startCallAndCloseMs(): Promise<number> {
   return performance.now() - startedMs;
 }
 
-const times: number[] = [];
-while (times.length <= ROUNDS) times.push(await startCallAndCloseMs());
-const [first = 0, ...later] = times;
+const [first = 0, ...later] = await repeat(startCallAndCloseMs, 1 + ROUNDS);
 printHeader(
   "Start, one PutRecord and close, ms",
   "First in a process",

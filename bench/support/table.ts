@@ -12,13 +12,21 @@ export function figure(value: number): string {
   return value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 }
 
-export function ratio(value: number, base: number): string {
-  const times = value / base;
+/** The median, and half the distance from the least to the most as a share of it. */
+export function spread(values: readonly number[]): string {
+  const halfRange = (quantile(values, 1) - quantile(values, 0)) / 2;
+  return `${figure(median(values))} ±${Math.round((100 * halfRange) / median(values))}%`;
+}
+
+/** Of the two medians. */
+export function ratio(values: readonly number[], base: readonly number[]): string {
+  const times = median(values) / median(base);
   return `${times.toFixed(times < 10 ? 2 : 0)}x`;
 }
 
 /** Markdown, a row at a time, so that a long run shows its progress and can go into the docs. */
 export function printHeader(...cells: string[]): void {
+  console.log();
   printRow(...cells);
   printRow(...cells.map(() => "---"));
 }
