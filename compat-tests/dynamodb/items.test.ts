@@ -34,7 +34,7 @@ describe("values", () => {
       bytes: B(0, 255),
       yes: { BOOL: true },
       nothing: { NULL: true },
-      texts: { SS: ["b", "a", ""] },
+      texts: { SS: ["", "a", "b"] },
       numbers: { NS: ["1", "2.5"] },
       blobs: { BS: [Uint8Array.of(1), Uint8Array.of(2)] },
       nested: M({ list: L(M({}), L(), N(1)) }),
@@ -44,6 +44,32 @@ describe("values", () => {
 
     expect((await db.getItem({ TableName, Key })).Item).toEqual(Item);
     expect((await db.getItem({ TableName, Key: { pk: S("b") } })).Item).toBeUndefined();
+  });
+
+  it("gives back a set's members in order of value, not as they were written", async () => {
+    const { db } = await start();
+    const [low, high] = [Uint8Array.of(1, 0), Uint8Array.of(255)];
+    const sets = {
+      ss: { SS: ["😀", "b"] },
+      ns: { NS: ["10", "-1", "9"] },
+      bs: { BS: [high, low] },
+    };
+    await db.putItem({ TableName, Item: { ...Key, ...sets } });
+
+    const { Attributes } = await db.updateItem({
+      TableName,
+      Key,
+      UpdateExpression: "ADD ss :more",
+      ExpressionAttributeValues: { ":more": { SS: ["\uffff", "a", "b"] } },
+      ReturnValues: "ALL_NEW",
+    });
+
+    expect(Attributes).toEqual({
+      ...Key,
+      ss: { SS: ["a", "b", "\uffff", "😀"] },
+      ns: { NS: ["-1", "9", "10"] },
+      bs: { BS: [low, high] },
+    });
   });
 
   it("spells each number one way, and keeps 38 digits", async () => {
@@ -317,7 +343,7 @@ describe("batches", () => {
         RequestItems: { things: items.map((Item) => ({ PutRequest: { Item } })) },
       });
 
-    await expectInvalid(write(Key, { pk: N(1) }), /Type mismatch/);
+    await expectInvalid(write(Key, { pk: N(1) }), /key element does not match the schema/);
     await expectInvalid(write(Key, Key), /contains duplicates/);
     await expectInvalid(
       write(...Array.from({ length: 26 }, (_, at) => ({ pk: S(`${at}`) }))),
@@ -413,6 +439,65 @@ describe("transactions", () => {
       { Code: "ValidationError", Message: expect.stringContaining("does not exist in the item") },
     ]);
     expect(await scanAll(db)).toEqual([other]);
+  });
+
+  it("cancels for a key that does not fit the table, and refuses an empty one", async () => {
+    const { db } = await start();
+    const write = (action) => db.transactWriteItems({ TransactItems: [increment, action] });
+    const get = (key) => ({ Get: { TableName, Key: key } });
+    const wrong = { pk: N(1) };
+
+    for (const [call, message] of [
+      [() => write({ Put: { TableName, Item: wrong } }), /Type mismatch for key pk/],
+      [() => write({ Delete: { TableName, Key: wrong } }), /does not match the schema/],
+      [() => db.transactGetItems({ TransactItems: [get(Key), get({})] }), /does not match/],
+    ]) {
+      await expect(call()).rejects.toMatchObject({
+        name: "TransactionCanceledException",
+        CancellationReasons: [
+          { Code: "None" },
+          { Code: "ValidationError", Message: expect.stringMatching(message) },
+        ],
+      });
+    }
+    await expectInvalid(write({ Delete: { TableName, Key: { pk: S("") } } }), /empty string/);
+    expect(await scanAll(db)).toEqual([]);
+  });
+
+  it("says whether its capacity was for reading or writing", async () => {
+    const { db } = await start();
+    const ReturnConsumedCapacity = "INDEXES";
+    const Get = { TableName, Key, ProjectionExpression: "absent" };
+
+    const wrote = await db.transactWriteItems({
+      TransactItems: [increment],
+      ReturnConsumedCapacity,
+    });
+    const read = await db.transactGetItems({ TransactItems: [{ Get }], ReturnConsumedCapacity });
+
+    const consumed = (units) => [{ TableName, ...units, Table: units }];
+    expect(wrote.ConsumedCapacity).toEqual(consumed({ CapacityUnits: 2, WriteCapacityUnits: 2 }));
+    expect(read.ConsumedCapacity).toEqual(consumed({ CapacityUnits: 2, ReadCapacityUnits: 2 }));
+    expect(read.Responses).toEqual([{}]);
+  });
+
+  it("knows a repeat whose attributes come in another order", async () => {
+    const { db } = await start();
+    const send = (Item) =>
+      db.transactWriteItems({
+        ClientRequestToken: "t",
+        TransactItems: [
+          { Put: { TableName, Item, ConditionExpression: "attribute_not_exists(pk)" } },
+        ],
+      });
+
+    await send({ ...Key, m: M({ x: N(1), y: N(2) }) });
+    await send({ m: M({ y: N(2), x: N(1) }), ...Key });
+
+    await expectRefusal(
+      send({ ...Key, m: M({ x: N(2), y: N(1) }) }),
+      "IdempotentParameterMismatchException",
+    );
   });
 
   it("refuses two actions on one item, and more than 4 MB", async () => {

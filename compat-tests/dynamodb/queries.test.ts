@@ -144,6 +144,7 @@ describe("Query", () => {
       ["pk = :p OR sk = :n", /Invalid operator .* OR/],
       ["pk = :p AND sk <> :n", /Invalid operator/],
       ["pk = :p AND sk > :n AND sk < :n", /one condition per key/],
+      ["pk = :p AND sk = :n AND v = :n", /conditions \(3\) exceeds .* schema \(2\)/],
       ["pk = :n", /does not match schema type/],
       ["pk.x = :p", /nested attributes/],
       ["pk = :p", /non-primary key attributes/, { FilterExpression: "sk = :n" }],
@@ -218,6 +219,29 @@ describe("indexes", () => {
     await expectInvalid(some({ ConsistentRead: true }), /Consistent reads are not supported/);
     await expectInvalid(db.putItem({ TableName, Item: { ...Item, g: N(1) } }), /Index Key g/);
     await expectInvalid(db.putItem({ TableName, Item: { ...Item, g: S("") } }), /index key/);
+  });
+
+  it("counts what a local one fetches against the page and the capacity", async () => {
+    const { db } = await startWith(INDEXED);
+    await putAll(
+      db,
+      range(300).map((at) => ({ ...Item, sk: N(at) })),
+    );
+    const near = (more) =>
+      query(
+        db,
+        "pk = :p",
+        { ":p": S("p") },
+        { IndexName: "near", ReturnConsumedCapacity: "INDEXES", ...more },
+      );
+
+    const held = await near({ ProjectionExpression: "g" });
+    const fetched = await near({ ProjectionExpression: "w" });
+
+    expect([held.Count, held.ConsumedCapacity.Table.CapacityUnits]).toEqual([300, 0]);
+    // Each fetch counts as 4 KB, however small its item.
+    expect([fetched.Count, fetched.ConsumedCapacity.Table.CapacityUnits]).toEqual([256, 128]);
+    expect(fetched.LastEvaluatedKey).toEqual({ ...keysOnly, sk: N(255) });
   });
 
   it("follows any run of writes, and pages through equal keys", async () => {
@@ -295,10 +319,11 @@ describe("indexes", () => {
       return Items.map(({ pk }) => Number(pk.N));
     };
 
+    const needsEqualC = /attributes c must have equality conditions .* on key attribute d/;
     expect(await find("a = :1 AND b = :0")).toEqual([8, 9, 10, 11]);
     expect(await find("a = :1 AND b = :0 AND c > :0")).toEqual([10, 11]);
     expect(await find("a = :1 AND b = :0 AND c = :0 AND d >= :1")).toEqual([9]);
-    await expectInvalid(find("a = :1 AND b = :0 AND d = :1"), /missed key schema element: c/);
-    await expectInvalid(find("a = :1 AND b = :0 AND c > :0 AND d = :1"), /not supported/);
+    await expectInvalid(find("a = :1 AND b = :0 AND d = :1"), needsEqualC);
+    await expectInvalid(find("a = :1 AND b = :0 AND c > :0 AND d = :1"), needsEqualC);
   });
 });

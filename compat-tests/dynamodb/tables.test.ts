@@ -68,6 +68,37 @@ describe("tables", () => {
     expect(await scanAll(db)).toEqual([]);
   });
 
+  it("takes away a maximum throughput that is set to -1", async () => {
+    const OnDemandThroughput = { MaxReadRequestUnits: 5, MaxWriteRequestUnits: 6 };
+    const { db } = await startWith({ ...TABLE, OnDemandThroughput });
+    const update = async (OnDemandThroughput) => {
+      await db.updateTable({ TableName, OnDemandThroughput });
+      return (await described(db)).OnDemandThroughput;
+    };
+
+    expect(await update({ MaxReadRequestUnits: -1 })).toEqual({ MaxWriteRequestUnits: 6 });
+    expect(await update({ MaxWriteRequestUnits: -1 })).toBeUndefined();
+  });
+
+  it("keeps an attribute's type when a new index defines it otherwise", async () => {
+    const { db } = await startWith(TABLE);
+    const Create = {
+      IndexName: "late",
+      KeySchema: keys("g", "pk"),
+      Projection: { ProjectionType: "ALL" },
+    };
+
+    await db.updateTable({
+      TableName,
+      AttributeDefinitions: definitions("pk:N", "g:N"),
+      GlobalSecondaryIndexUpdates: [{ Create }],
+    });
+    await putAll(db, [{ ...Key, g: N(1) }]);
+
+    expect((await described(db)).AttributeDefinitions).toEqual(definitions("pk:S", "g:N"));
+    expect(await scanAll(db, "late")).toHaveLength(1);
+  });
+
   it("refuses definitions that AWS does", async () => {
     const { db } = await startWith();
     const index = {
@@ -82,6 +113,18 @@ describe("tables", () => {
       [{ AttributeDefinitions: definitions("pk:S", "spare:S") }, /does not exactly match/],
       [{ BillingMode: "PROVISIONED" }, /must both be specified/],
       [{ ProvisionedThroughput: units(1) }, /Neither ReadCapacityUnits/],
+      [
+        { OnDemandThroughput: { MaxReadRequestUnits: 0 } },
+        /MaxReadRequestUnits .* outside of valid range/,
+      ],
+      [
+        {
+          BillingMode: "PROVISIONED",
+          ProvisionedThroughput: units(1),
+          OnDemandThroughput: { MaxReadRequestUnits: 1 },
+        },
+        /MaxReadRequestUnits for OnDemandThroughput cannot be specified/,
+      ],
       [{ GlobalSecondaryIndexes: [] }, /is empty/],
       [{ GlobalSecondaryIndexes: [index, index] }, /Duplicate index name/],
       [{ LocalSecondaryIndexes: [index] }, /does not have a range key/],

@@ -1,7 +1,16 @@
-import { type ServiceError, validationError } from "../../kernel/errors.ts";
+import { ServiceError, VALIDATION_ERROR, validationError } from "../../kernel/errors.ts";
+
+export const INVALID_PARAMETER = "One or more parameter values were invalid:";
 
 export function invalidParameter(reason: string): ServiceError {
-  return validationError(`One or more parameter values were invalid: ${reason}`);
+  return validationError(`${INVALID_PARAMETER} ${reason}`);
+}
+
+/** A key attribute is missing, or of the wrong type. That cancels a transaction, and refuses any other call. */
+export class KeyMismatch extends ServiceError {
+  constructor(message: string) {
+    super(VALIDATION_ERROR, message);
+  }
 }
 
 /** `feature` is a part of DynamoDB that Millrace does not have. */

@@ -32,8 +32,12 @@ export function encodeValue(value: Scalar): Key {
 
 /** What the encodings of all values that begin with this one start with. */
 export function encodePrefix(value: Exclude<Scalar, { N: string }>): Key {
-  const bytes = "S" in value ? Buffer.from(value.S).toString("latin1") : atob(value.B);
-  return bytes.replaceAll("\x00", ESCAPED_ZERO);
+  return ("S" in value ? utf8Of(value.S) : atob(value.B)).replaceAll("\x00", ESCAPED_ZERO);
+}
+
+function utf8Of(text: string): string {
+  const isAscii = Buffer.byteLength(text) === text.length;
+  return isAscii ? text : Buffer.from(text).toString("latin1");
 }
 
 function encodeNumber(number: string): Key {

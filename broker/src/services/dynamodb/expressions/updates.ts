@@ -1,8 +1,13 @@
 import { validationError } from "../../../kernel/errors.ts";
-import { attributeOf, type Item, type Value } from "../../../storage/tables/item.ts";
+import {
+  attributeOf,
+  type Item,
+  type ScalarType,
+  type Value,
+} from "../../../storage/tables/item.ts";
 import { add, subtract } from "../values/numbers.ts";
 import { MAX_ITEM_BYTES } from "../values/sizes.ts";
-import { membersOf, typeOf } from "../values/values.ts";
+import { inSetOrder, membersOf, typeOf } from "../values/values.ts";
 import { inOrder, valueAt } from "./paths.ts";
 import type { Action, Branch, Formula, Update } from "./tree.ts";
 
@@ -66,12 +71,12 @@ function act(action: Action, current: Value | undefined, item: Item): Value | un
   const type = typeOf(value);
   if (typeOf(current) !== type) throw wrongOperandType();
 
-  const members = new Set(membersOf(current));
-  for (const member of membersOf(value) ?? []) {
-    if (kind === "ADD") members.add(member);
-    else members.delete(member);
-  }
-  return members.size === 0 ? undefined : ({ [type]: [...members] } as unknown as Value);
+  const [had, given] = [membersOf(current) ?? [], new Set(membersOf(value))];
+  const members =
+    kind === "ADD"
+      ? inSetOrder(type[0] as ScalarType, [...had, ...given])
+      : had.filter((member) => !given.has(member));
+  return members.length === 0 ? undefined : ({ [type]: members } as unknown as Value);
 }
 
 function evaluate(formula: Formula, item: Item): Value {

@@ -1,4 +1,5 @@
 import { KIB } from "../../../../../common/src/limits.ts";
+import { getOrInsert } from "../../../../../common/src/maps.ts";
 import type { Item } from "../../../storage/tables/item.ts";
 import type { Index, SecondaryIndex } from "../../../storage/tables/table-state.ts";
 import { Float, type Output } from "../../../wire/schema/output.ts";
@@ -14,10 +15,16 @@ const WRITE_UNIT_BYTES = KIB;
 
 const unitsFor = (bytes: number, unitBytes: number) => Math.max(1, Math.ceil(bytes / unitBytes));
 
+/** What reading so many bytes counts as. */
+export function bytesCharged(bytes: number): number {
+  return unitsFor(bytes, READ_UNIT_BYTES) * READ_UNIT_BYTES;
+}
+
 /** What a call would cost on AWS, worked out only if the caller asks. */
 export class ConsumedCapacity {
   readonly #detail: CapacityDetail;
   readonly #factor: number;
+  #use: "Read" | "Write" = "Read";
   readonly #units = new Map<Table, Map<Index, number>>();
 
   /** A transaction costs double. */
@@ -35,6 +42,7 @@ export class ConsumedCapacity {
 
   wrote(table: Table, change: Change): this {
     if (this.#detail === "NONE") return this;
+    this.#use = "Write";
     const bytes = Math.max(change.before?.bytes ?? 0, change.after?.bytes ?? 0);
     this.#add(table, table.state.primary, unitsFor(bytes, WRITE_UNIT_BYTES) * this.#factor);
     for (const index of table.state.indexes) {
@@ -53,9 +61,9 @@ export class ConsumedCapacity {
     if (this.#detail === "NONE") return undefined;
     return [...this.#units].map(([{ state }, units]) => {
       const total = sum([...units.values()], (each) => each);
-      const summary = { TableName: state.name, CapacityUnits: new Float(total) };
+      const summary = { TableName: state.name, ...this.#describeUnits(total) };
       if (this.#detail === "TOTAL") return summary;
-      const of = (index: Index): Output => ({ CapacityUnits: new Float(units.get(index) ?? 0) });
+      const of = (index: Index): Output => this.#describeUnits(units.get(index) ?? 0);
       const ofIndexes = (isGlobal: boolean): Output | undefined => {
         const used = state.indexes.filter((each) => each.isGlobal === isGlobal && units.has(each));
         return used[0] && Object.fromEntries(used.map((index) => [index.name, of(index)]));
@@ -69,9 +77,16 @@ export class ConsumedCapacity {
     });
   }
 
+  /** Only a transaction says what the units were for. */
+  #describeUnits(count: number): Output {
+    const CapacityUnits = new Float(count);
+    const use = this.#factor > 1 && { [`${this.#use}CapacityUnits`]: CapacityUnits };
+    return { CapacityUnits, ...use };
+  }
+
   #add(table: Table, index: Index, count: number): void {
-    const units = this.#units.get(table) ?? new Map<Index, number>();
-    this.#units.set(table, units.set(index, (units.get(index) ?? 0) + count));
+    const units = getOrInsert(this.#units, table, () => new Map());
+    units.set(index, (units.get(index) ?? 0) + count);
   }
 }
 

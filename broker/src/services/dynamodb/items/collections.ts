@@ -1,5 +1,7 @@
 import { MIB } from "../../../../../common/src/limits.ts";
+import { getOrInsert } from "../../../../../common/src/maps.ts";
 import type { Scalar } from "../../../storage/tables/item.ts";
+import type { Totals } from "../../../storage/tables/item-store.ts";
 import { encodePartition, prefixRange } from "../../../storage/tables/keys.ts";
 import { Float, type Output } from "../../../wire/schema/output.ts";
 import { sum } from "../values/sizes.ts";
@@ -17,11 +19,13 @@ export function collectionMetrics({ table, keyed }: Write): Output | undefined {
   const names = primary.partition.map(({ name }) => name);
   const key = pick(keyed, names);
   const range = prefixRange(encodePartition(Object.values(key) as Scalar[]));
-  const bytes = sum(
-    [primary, ...locals],
-    ({ serial }) => table.parts.items.count(serial, range).bytes,
-  );
-  const lower = Math.floor(bytes / GIB);
+  const { items } = table.parts;
+  const gibibytes = (measure: (serial: number) => Totals): number =>
+    Math.floor(sum([primary, ...locals], ({ serial }) => measure(serial).bytes) / GIB);
+  // Measuring a collection reads all its keys, and there is no need while the whole table is small.
+  const lower =
+    gibibytes((serial) => items.totals(serial)) &&
+    gibibytes((serial) => items.count(serial, range));
   return {
     ItemCollectionKey: itemOutput(key),
     SizeEstimateRangeGB: [new Float(lower), new Float(lower + 1)],
@@ -34,7 +38,7 @@ export function allCollectionMetrics(writes: readonly Write[]): Output | undefin
   for (const write of writes) {
     const { name } = write.table.state;
     const metrics = collectionMetrics(write);
-    if (metrics) byTable.set(name, [...(byTable.get(name) ?? []), metrics]);
+    if (metrics) getOrInsert(byTable, name, () => []).push(metrics);
   }
   return byTable.size > 0 ? Object.fromEntries(byTable) : undefined;
 }

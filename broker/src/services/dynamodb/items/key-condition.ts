@@ -58,13 +58,32 @@ export function selectKeys(index: Index, condition: Condition): KeySelection {
     return values[0] as Scalar;
   };
 
-  if (bounds.size > keyAttributes(index).length) throw notSupported();
+  checkCount(bounds.size, keyAttributes(index).length);
   const partition = encodePartition(index.partition.map(takeEqual));
-  // Sort attributes are used from the left, and only the last that is used may have a range.
+  checkSortPrefix(index, bounds);
   const used = index.sort.slice(0, bounds.size);
   const last = used.pop();
   const prefix = partition + used.map(takeEqual).map(encodeValue).join("");
   return { partition, range: last ? rangeOf(prefix, take(last)) : prefixRange(prefix) };
+}
+
+function checkCount(conditions: number, keys: number): void {
+  if (conditions <= keys) return;
+  if (conditions === 2) throw notSupported();
+  throw validationError(
+    `The number of query conditions (${conditions}) exceeds the number of key attributes defined in the schema (${keys})`,
+  );
+}
+
+/** Sort attributes are used from the left, and only the last that is used may have a range. */
+function checkSortPrefix({ sort }: Index, bounds: ReadonlyMap<string, Bound>): void {
+  const named = sort.map(({ name }) => name);
+  const last = named.findLastIndex((name) => bounds.has(name));
+  const loose = named.filter((name, at) => at < last && bounds.get(name)?.test !== "=");
+  if (loose.length === 0) return;
+  throw validationError(
+    `RANGE key attributes ${loose.join(", ")} must have equality conditions specified in the query because a condition is present on key attribute ${named[last]}`,
+  );
 }
 
 function notSupported(): Error {
@@ -91,10 +110,14 @@ function boundsIn(condition: Condition, bounds = new Map<string, Bound>()): Map<
 
   const [name, step] = subject.path;
   if (step !== undefined) {
-    throw validationError("KeyConditionExpressions cannot have conditions on nested attributes");
+    throw validationError(
+      "Invalid KeyConditionExpression: KeyConditionExpressions cannot have conditions on nested attributes",
+    );
   }
   if (bounds.has(name)) {
-    throw validationError("KeyConditionExpressions must only contain one condition per key");
+    throw validationError(
+      "Invalid KeyConditionExpression: KeyConditionExpressions must only contain one condition per key",
+    );
   }
   const values = operands.flatMap((each) => (each.kind === "value" ? [each.value as Scalar] : []));
   return bounds.set(name, { test, values });

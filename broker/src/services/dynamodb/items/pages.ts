@@ -12,8 +12,9 @@ import type { Expressions } from "../expressions/request.ts";
 import type { Projection } from "../expressions/tree.ts";
 import { checkKey, encodeKey, keyNames, projectedNames } from "../tables/indexes.ts";
 import type { Table } from "../tables/table.ts";
+import { itemBytes } from "../values/sizes.ts";
 import { pick } from "../values/values.ts";
-import { type CapacityDetail, ConsumedCapacity } from "./capacity.ts";
+import { bytesCharged, type CapacityDetail, ConsumedCapacity } from "./capacity.ts";
 import { itemOutput, storedOutput } from "./output.ts";
 
 const PAGE_BYTES = MIB;
@@ -36,6 +37,8 @@ export class PageReader {
   readonly #projection: Projection | undefined;
   /** The attributes that the filter can see, if it cannot see all. */
   readonly #held: string[] | undefined;
+  /** Whether a local index is asked for more than it holds, and so reads each item from the table. */
+  readonly #fetches: boolean;
 
   constructor(table: Table, request: PageRequest, { condition, projection }: Expressions) {
     const secondary = findIndex(table, request);
@@ -45,6 +48,8 @@ export class PageReader {
     this.#filter = condition;
     this.#projection = chooseProjection(table, secondary, request, projection);
     this.#held = secondary && projectedNames(table.state, secondary);
+    const wanted = this.#projection && ([...this.#projection.keys()] as string[]);
+    this.#fetches = wanted ? this.notHeld(wanted).length > 0 : this.#held !== undefined;
   }
 
   /** Where `ExclusiveStartKey` is in the index. */
@@ -68,22 +73,24 @@ export class PageReader {
   read(range: KeyRange, isForward: boolean): Output {
     const { Limit, Select, ConsistentRead, ReturnConsumedCapacity } = this.#request;
     const items: WriteValue[] = [];
-    let [count, scannedCount, bytes] = [0, 0, 0];
+    let [count, scannedCount, bytes, fetchedBytes] = [0, 0, 0, 0];
     let last: StoredItem | undefined;
     for (const stored of this.#table.parts.items.scan(this.index.serial, range, isForward)) {
       scannedCount += 1;
       bytes += stored.bytes;
       if (this.#passes(stored)) {
         count += 1;
+        if (this.#fetches) fetchedBytes += bytesCharged(itemBytes(stored.item));
         if (Select !== "COUNT") items.push(storedOutput(stored, this.#projection));
       }
       // AWS does not look ahead, so a full page has a last key even if nothing follows it.
-      if (scannedCount === Limit || bytes >= PAGE_BYTES) {
+      if (scannedCount === Limit || bytes + fetchedBytes >= PAGE_BYTES) {
         last = stored;
         break;
       }
     }
     const capacity = new ConsumedCapacity(ReturnConsumedCapacity);
+    if (fetchedBytes > 0) capacity.read(this.#table, fetchedBytes, ConsistentRead);
     return {
       ConsumedCapacity: capacity.read(this.#table, bytes, ConsistentRead, this.index).describe(),
       Count: count,

@@ -94,11 +94,19 @@ export function withThroughput(current: Throughput, input: ThroughputInput): Thr
   const { ProvisionedThroughput, OnDemandThroughput, WarmThroughput } = input;
   return {
     provisioned: ProvisionedThroughput ?? current.provisioned,
-    onDemand: OnDemandThroughput
-      ? { ...current.onDemand, ...OnDemandThroughput }
-      : current.onDemand,
+    onDemand: maximumsOf({ ...current.onDemand, ...OnDemandThroughput }),
     warm: WarmThroughput ? { ...current.warm, ...WarmThroughput } : current.warm,
   };
+}
+
+/** A maximum of -1 is none. */
+function maximumsOf(given: NonNullable<Throughput["onDemand"]>): Throughput["onDemand"] {
+  const kept = Object.entries(given).filter(([, units]) => units !== undefined && units !== -1);
+  const [tooLow] = kept.find(([, units]) => units < 1) ?? [];
+  if (tooLow) {
+    throw invalidParameter(`Requested ${tooLow} for OnDemandThroughput is outside of valid range`);
+  }
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
 /** The rules that hold between a table's parts, whichever call has put them together. */
@@ -154,6 +162,14 @@ function checkBilling({ primary, indexes, onDemandSinceMs }: TableState): void {
       isOnDemand
         ? "Neither ReadCapacityUnits nor WriteCapacityUnits can be specified when BillingMode is PAY_PER_REQUEST"
         : "ReadCapacityUnits and WriteCapacityUnits must both be specified when BillingMode is PROVISIONED",
+    );
+  }
+  const [maximum] = [primary, ...indexes].flatMap(({ throughput }) =>
+    Object.keys(throughput.onDemand ?? {}),
+  );
+  if (maximum && !isOnDemand) {
+    throw invalidParameter(
+      `${maximum} for OnDemandThroughput cannot be specified when the table BillingMode is PROVISIONED`,
     );
   }
   const name = indexes.find((index) => index.isGlobal && isWrong(index))?.name;

@@ -9,7 +9,7 @@ import type {
   TableState,
   TimeToLive,
 } from "../../../storage/tables/table-state.ts";
-import { invalidParameter } from "../errors.ts";
+import { INVALID_PARAMETER, invalidParameter, KeyMismatch } from "../errors.ts";
 import { itemBytes, valueBytes } from "../values/sizes.ts";
 import { pick, typeOf } from "../values/values.ts";
 
@@ -45,7 +45,7 @@ export function checkKey(key: Item, ...indexes: Index[]): void {
   const hasType = ({ name, type }: KeyAttribute): boolean => type in (attributeOf(key, name) ?? {});
   const isWhole = indexes.every((index) => keyAttributes(index).every(hasType));
   if (!isWhole || Object.keys(key).length !== keyNames(...indexes).length) {
-    throw validationError("The provided key element does not match the schema");
+    throw new KeyMismatch("The provided key element does not match the schema");
   }
   for (const index of indexes) checkPrimaryKeyOf(key, index);
 }
@@ -54,10 +54,12 @@ export function checkPrimaryKeyOf(item: Item, primary: Index): void {
   for (const attribute of keyAttributes(primary)) {
     const { name, type } = attribute;
     const value = attributeOf(item, name);
-    if (value === undefined) throw invalidParameter(`Missing the key ${name} in the item`);
+    if (value === undefined) {
+      throw new KeyMismatch(`${INVALID_PARAMETER} Missing the key ${name} in the item`);
+    }
     if (!(type in value)) {
-      throw invalidParameter(
-        `Type mismatch for key ${name} expected: ${type} actual: ${typeOf(value)}`,
+      throw new KeyMismatch(
+        `${INVALID_PARAMETER} Type mismatch for key ${name} expected: ${type} actual: ${typeOf(value)}`,
       );
     }
     checkKeyLength(primary, attribute, value);
@@ -71,8 +73,8 @@ export function checkIndexKeysOf(item: Item, index: SecondaryIndex, old?: Item):
     const value = attributeOf(item, name);
     if (value === undefined || value === old?.[name]) continue;
     if (!(type in value)) {
-      throw invalidParameter(
-        `Type mismatch for Index Key ${name} Expected: ${type} Actual: ${typeOf(value)} IndexName: ${index.name}`,
+      throw new KeyMismatch(
+        `${INVALID_PARAMETER} Type mismatch for Index Key ${name} Expected: ${type} Actual: ${typeOf(value)} IndexName: ${index.name}`,
       );
     }
     if (valueBytes(value) === 0) {

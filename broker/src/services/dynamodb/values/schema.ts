@@ -1,11 +1,11 @@
 import { validationError } from "../../../kernel/errors.ts";
-import type { Item, Value } from "../../../storage/tables/item.ts";
+import type { Item, ScalarType, Value } from "../../../storage/tables/item.ts";
 import { boolean, string } from "../../../wire/schema/scalars.ts";
 import { isStructure, type Reading, type Schema, wrongType } from "../../../wire/schema/schema.ts";
 import { invalidParameter } from "../errors.ts";
 import { canonicalNumber } from "./numbers.ts";
 import { MAX_DEPTH, nestedTooDeep } from "./sizes.ts";
-import { TYPES, type Type } from "./values.ts";
+import { inSetOrder, TYPES, type Type } from "./values.ts";
 
 /** Checks a value and gives it in its one spelling. */
 export const attributeValue: Schema<Value> = {
@@ -17,24 +17,31 @@ export const attributeMap: Schema<Item> = {
   read: (value, reading) => readMap(value, reading, 1),
 };
 
-type Read<Result> = (content: unknown, reading: Reading, depth: number) => Result;
+type ReadScalar = Schema<string>["read"];
 
 const readText = string().read;
 const readFlag = boolean().read;
-const readNumber: Read<string> = (content, reading) => canonicalNumber(readText(content, reading));
-const readBinary: Read<string> = (content, { wire }) => {
+const readNumber: ReadScalar = (content, reading) => canonicalNumber(readText(content, reading));
+const readBinary: ReadScalar = (content, { wire }) => {
   const bytes = wire.blob(content);
   if (bytes) return bytes.toString("base64");
   throw wrongType(content, () => "only base-64-encoded strings are convertible to bytes");
 };
 
-const READERS: Record<Type, Read<Value>> = {
+/** The complaints are AWS's, to the letter. */
+const SETS = {
+  S: { readMember: readText, ifEmpty: "An string set  may not be empty" },
+  N: { readMember: readNumber, ifEmpty: "An number set  may not be empty" },
+  B: { readMember: readBinary, ifEmpty: "Binary sets should not be empty" },
+};
+
+const READERS: Record<Type, (content: unknown, reading: Reading, depth: number) => Value> = {
   S: (content, reading) => ({ S: readText(content, reading) }),
-  N: (...input) => ({ N: readNumber(...input) }),
-  B: (...input) => ({ B: readBinary(...input) }),
-  SS: (...input) => ({ SS: readSet(readText, "An string set  may not be empty", ...input) }),
-  NS: (...input) => ({ NS: readSet(readNumber, "An number set  may not be empty", ...input) }),
-  BS: (...input) => ({ BS: readSet(readBinary, "Binary sets should not be empty", ...input) }),
+  N: (content, reading) => ({ N: readNumber(content, reading) }),
+  B: (content, reading) => ({ B: readBinary(content, reading) }),
+  SS: (content, reading) => ({ SS: readSet("S", content, reading) }),
+  NS: (content, reading) => ({ NS: readSet("N", content, reading) }),
+  BS: (content, reading) => ({ BS: readSet("B", content, reading) }),
   M: (content, reading, depth) => ({ M: readMap(content, reading, depth + 1) }),
   L: (content, reading, depth) => ({
     L: asList(content).map((each) => readValue(each, reading, depth + 1)),
@@ -71,19 +78,13 @@ function readMap(map: unknown, reading: Reading, depth: number): Item {
   return map as Item;
 }
 
-function readSet(
-  readMember: Read<string>,
-  ifEmpty: string,
-  content: unknown,
-  reading: Reading,
-  depth: number,
-): string[] {
-  const members = asList(content).map((each) => readMember(each, reading, depth));
-  if (members.length === 0) throw invalidParameter(ifEmpty);
-  if (new Set(members).size < members.length) {
-    throw invalidParameter(`Input collection [${members.join(", ")}] contains duplicates.`);
-  }
-  return members;
+function readSet(type: ScalarType, content: unknown, reading: Reading): string[] {
+  const { readMember, ifEmpty } = SETS[type];
+  const given = asList(content).map((each) => readMember(each, reading));
+  if (given.length === 0) throw invalidParameter(ifEmpty);
+  const members = inSetOrder(type, given);
+  if (members.length === given.length) return members;
+  throw invalidParameter(`Input collection [${given.join(", ")}] contains duplicates.`);
 }
 
 function asList(content: unknown): unknown[] {

@@ -1,4 +1,10 @@
-import { attributeOf, type Item, type Scalar, type Value } from "../../../storage/tables/item.ts";
+import {
+  attributeOf,
+  type Item,
+  type Scalar,
+  type ScalarType,
+  type Value,
+} from "../../../storage/tables/item.ts";
 import { encodeValue } from "../../../storage/tables/keys.ts";
 
 /** In the order of AWS's messages. */
@@ -23,6 +29,12 @@ export function textOf(value: Scalar): string {
 /** Undefined unless the value is a set. */
 export function membersOf(value: Value): readonly string[] | undefined {
   return "SS" in value ? value.SS : "NS" in value ? value.NS : "BS" in value ? value.BS : undefined;
+}
+
+/** Each member once, in the order in which AWS returns them: that of sort keys. */
+export function inSetOrder(type: ScalarType, members: readonly string[]): string[] {
+  const byKey = new Map(members.map((text) => [encodeValue({ [type]: text } as Scalar), text]));
+  return [...byKey.keys()].sort().map((key) => byKey.get(key) as string);
 }
 
 export function areEqual(a: Value, b: Value): boolean {

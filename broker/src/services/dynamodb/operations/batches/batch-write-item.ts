@@ -3,7 +3,9 @@ import { list, map, required, union } from "../../../../wire/schema/containers.t
 import { ConsumedCapacity } from "../../items/capacity.ts";
 import { allCollectionMetrics } from "../../items/collections.ts";
 import { deleting, plan, putting } from "../../items/writes.ts";
+import { checkKey, keyNames } from "../../tables/indexes.ts";
 import { sum } from "../../values/sizes.ts";
+import { pick } from "../../values/values.ts";
 import { defineOperation } from "../operation.ts";
 import * as member from "../shared/members.ts";
 import { checkCount, checkDistinct, tablesOfBatch } from "./shared.ts";
@@ -32,9 +34,13 @@ export const batchWriteItem = defineOperation({
     checkCount(count, MAX_WRITES, "BatchWriteItem");
     const writes = [...input.RequestItems].flatMap(([name, requests]) => {
       const table = catalogue.serving(caller, name);
-      return requests.map(({ PutRequest, DeleteRequest }) =>
-        PutRequest ? putting(table, PutRequest.Item) : deleting(table, DeleteRequest.Key),
-      );
+      return requests.map(({ PutRequest, DeleteRequest }) => {
+        if (!PutRequest) return deleting(table, DeleteRequest.Key);
+        // A batch words a put's bad key as it does a delete's.
+        const { primary } = table.state;
+        checkKey(pick(PutRequest.Item, keyNames(primary)), primary);
+        return putting(table, PutRequest.Item);
+      });
     });
     checkDistinct(writes);
 

@@ -5,7 +5,6 @@ import type { ValueOf } from "../../../../wire/schema/schema.ts";
 import { invalidParameter } from "../../errors.ts";
 import {
   checkTable,
-  type Definitions,
   type IndexInput,
   readIndex,
   type ThroughputInput,
@@ -58,7 +57,6 @@ export const updateTable = defineOperation({
     const table = catalogue.require(caller, TableName);
     member.checkActive(table);
     const { state } = table;
-    checkTypesKept(state, AttributeDefinitions);
     if (settings.length === 1 && GlobalSecondaryIndexUpdates.length === 0) {
       checkThroughputChanges(state.primary, input);
     }
@@ -71,8 +69,11 @@ export const updateTable = defineOperation({
       isOnDemand === wasOnDemand
         ? index
         : { ...index, throughput: { warm: index.throughput.warm } };
+    // An attribute that is in a key already keeps its type, whatever the call says.
+    const known = new Map(definitionsOf(state).map((each) => [each.AttributeName, each]));
+    const definitions = AttributeDefinitions.map((each) => known.get(each.AttributeName) ?? each);
     const create = (index: IndexInput): SecondaryIndex =>
-      readIndex(index, AttributeDefinitions, {
+      readIndex(index, definitions, {
         serial: catalogue.nextSerial(),
         isGlobal: true,
         activeAtMs: dueMs,
@@ -120,15 +121,6 @@ function updateIndexes(
     if (Delete) indexes.delete(existing(Delete.IndexName).name);
   }
   return [...indexes.values()];
-}
-
-function checkTypesKept(state: TableState, definitions: Definitions): void {
-  for (const { AttributeName: name, AttributeType: type } of definitionsOf(state)) {
-    const given = definitions.find(({ AttributeName }) => AttributeName === name);
-    if (given && given.AttributeType !== type) {
-      throw invalidParameter(`Attributes cannot be redefined. Attribute: ${name}, type: ${type}`);
-    }
-  }
 }
 
 function checkThroughputChanges({ throughput }: Index, input: ThroughputInput): void {

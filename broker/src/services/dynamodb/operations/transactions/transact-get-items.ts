@@ -1,10 +1,12 @@
 import { list, required } from "../../../../wire/schema/containers.ts";
+import { KeyMismatch } from "../../errors.ts";
+import { project } from "../../expressions/paths.ts";
 import { readExpressions } from "../../expressions/request.ts";
 import { ConsumedCapacity } from "../../items/capacity.ts";
-import { storedOutput } from "../../items/output.ts";
+import { itemOutput, storedOutput } from "../../items/output.ts";
 import { defineOperation } from "../operation.ts";
 import * as member from "../shared/members.ts";
-import { ACTION_COUNT, checkDistinct, checkSize } from "./shared.ts";
+import { ACTION_COUNT, checkDistinct, checkSize, tryAll } from "./shared.ts";
 
 const get = member.shape({ ...member.key, ...member.projection });
 
@@ -17,7 +19,7 @@ export const transactGetItems = defineOperation({
   tables: ({ TransactItems }) => TransactItems.map(({ Get }) => Get.TableName),
 
   handle({ TransactItems, ReturnConsumedCapacity }, { catalogue, caller }) {
-    const reads = TransactItems.map(({ Get }) => {
+    const reads = tryAll(TransactItems, KeyMismatch, ({ Get }) => {
       const { projection } = readExpressions(Get);
       const table = catalogue.serving(caller, Get.TableName);
       return { table, key: table.keyOf(Get.Key), projection };
@@ -31,7 +33,10 @@ export const transactGetItems = defineOperation({
       bytes += stored?.bytes ?? 0;
       checkSize(bytes);
       capacity.read(table, stored?.bytes, true);
-      return { Item: stored && storedOutput(stored, projection) };
+      if (!stored || !projection) return { Item: stored && storedOutput(stored) };
+      // Unlike GetItem, this gives no item when the projection finds nothing.
+      const found = project(stored.item, projection);
+      return { Item: Object.keys(found).length > 0 ? itemOutput(found) : undefined };
     });
     return { ConsumedCapacity: capacity.describeEach(), Responses };
   },

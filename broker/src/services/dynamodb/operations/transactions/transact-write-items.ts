@@ -2,28 +2,21 @@ import { hash } from "node:crypto";
 import { MINUTE_MS } from "../../../../../../common/src/time.ts";
 import { ServiceError, validationError } from "../../../../kernel/errors.ts";
 import { list, required, union } from "../../../../wire/schema/containers.ts";
-import type { Output } from "../../../../wire/schema/output.ts";
 import { string } from "../../../../wire/schema/scalars.ts";
-import type { ValueOf } from "../../../../wire/schema/schema.ts";
+import { isStructure, type ValueOf } from "../../../../wire/schema/schema.ts";
+import { KeyMismatch } from "../../errors.ts";
 import { readExpressions } from "../../expressions/request.ts";
 import { ConsumedCapacity } from "../../items/capacity.ts";
 import { allCollectionMetrics } from "../../items/collections.ts";
-import {
-  CONDITION_FAILED,
-  deleting,
-  keeping,
-  plan,
-  putting,
-  updating,
-  type Write,
-} from "../../items/writes.ts";
+import { deleting, keeping, plan, putting, updating, type Write } from "../../items/writes.ts";
 import type { Change } from "../../tables/table.ts";
 import { sum } from "../../values/sizes.ts";
 import { type Context, defineOperation } from "../operation.ts";
 import * as member from "../shared/members.ts";
-import { ACTION_COUNT, checkDistinct, checkSize } from "./shared.ts";
+import { ACTION_COUNT, checkDistinct, checkSize, transactionError, tryAll } from "./shared.ts";
 
 const TOKEN_LIFE_MS = 10 * MINUTE_MS;
+const ATTRIBUTE_MAPS = ["Item", "Key", "M", "ExpressionAttributeValues"];
 
 const guardedKey = { ...member.key, ...member.guard };
 
@@ -55,7 +48,7 @@ export const transactWriteItems = defineOperation({
 
   handle(input, context) {
     const { catalogue, clock, store } = context;
-    const steps = input.TransactItems.map((each) => readStep(each, context));
+    const steps = tryAll(input.TransactItems, KeyMismatch, (each) => readStep(each, context));
     checkDistinct(steps);
     const capacity = new ConsumedCapacity(input.ReturnConsumedCapacity, "transaction");
     const token = tokenOf(input, context);
@@ -65,7 +58,7 @@ export const transactWriteItems = defineOperation({
       return { ConsumedCapacity: capacity.describeEach() };
     }
 
-    const changes = planAll(steps);
+    const changes = tryAll(steps, ServiceError, (step) => step.plan());
     checkSize(sum(changes, ({ after }) => after?.bytes ?? 0));
     store.append(() => {
       for (const [at, { table }] of steps.entries()) {
@@ -98,27 +91,6 @@ function readStep(each: Action, { catalogue, caller }: Context): Step {
   };
 }
 
-/** Tries every step, since a cancellation gives a reason for each. */
-function planAll(steps: readonly Step[]): Change[] {
-  const changes: Change[] = [];
-  const reasons = steps.map((step): Output & { Code: string } => {
-    try {
-      changes.push(step.plan());
-      return { Code: "None" };
-    } catch (error) {
-      if (!(error instanceof ServiceError)) throw error;
-      const Code = error.type === CONDITION_FAILED ? "ConditionalCheckFailed" : "ValidationError";
-      return { Code, Message: error.message, ...error.members };
-    }
-  });
-  if (changes.length === steps.length) return changes;
-  const codes = reasons.map(({ Code }) => Code).join(", ");
-  const Message = `Transaction cancelled, please refer cancellation reasons for specific reasons [${codes}]`;
-  throw withMessageMember("TransactionCanceledException", Message, {
-    CancellationReasons: reasons,
-  });
-}
-
 interface Token {
   readonly id: string;
   /** Of the request that came with it. */
@@ -130,25 +102,25 @@ function tokenOf(
   { caller }: Context,
 ): Token | undefined {
   if (ClientRequestToken === undefined) return undefined;
-  const text = JSON.stringify(TransactItems, (_, value) =>
-    value instanceof Map ? [...value] : value,
-  );
   return {
     id: `${caller.accountId} ${caller.region} ${ClientRequestToken}`,
-    digest: hash("sha256", text, "base64"),
+    digest: hash("sha256", JSON.stringify(TransactItems, inNameOrder), "base64"),
   };
 }
 
 function isRepeat({ id, digest }: Token, { catalogue, clock }: Context): boolean {
   const known = catalogue.tokens.find(id, clock.nowMs());
   if (known === undefined || known === digest) return known === digest;
-  throw withMessageMember(
+  throw transactionError(
     "IdempotentParameterMismatchException",
     "The ClientRequestToken was used for a different request in the last 10 minutes.",
   );
 }
 
-/** The errors of transactions spell it `Message`, where DynamoDB's others have `message`. */
-function withMessageMember(type: string, Message: string, members?: Output): ServiceError {
-  return new ServiceError(type, Message, 400, { message: undefined, Message, ...members });
+/** Some SDKs write a map's entries in another order each time, and that is still the same request. */
+function inNameOrder(member: string, value: unknown): unknown {
+  const byName = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1);
+  if (value instanceof Map) return [...value].sort(byName);
+  if (!ATTRIBUTE_MAPS.includes(member) || !isStructure(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(byName));
 }
