@@ -1,4 +1,4 @@
-import { asUserAgentToken } from "../../../../../common/src/user-agent.ts";
+import { asUserAgentToken, KCL } from "../../../../../common/src/user-agent.ts";
 import { DEFAULT_ACCOUNT_ID } from "../../../kernel/caller.ts";
 import type { FunctionFigures } from "../../../kernel/function-figures.ts";
 import { Consumer } from "../../../services/kinesis/readers/consumers/consumer.ts";
@@ -8,7 +8,7 @@ import type { Stream } from "../../../services/kinesis/streams/stream.ts";
 import type { Internals } from "../../internals.ts";
 import type { Reader } from "../messages.ts";
 import { backlogsOf, type Places } from "./places.ts";
-import { KCL, pollingPlaces } from "./polling.ts";
+import { pollingPlaces } from "./polling.ts";
 
 export interface Readers {
   /** One for each application. */

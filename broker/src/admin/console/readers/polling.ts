@@ -1,14 +1,9 @@
 import { ITERATOR_LIFETIME_MS } from "../../../../../common/src/limits.ts";
-import { GROUP_IN_USER_AGENT } from "../../../../../common/src/user-agent.ts";
+import { clientNameIn } from "../../../../../common/src/user-agent.ts";
 import { meterOf } from "../../../services/kinesis/metering/meters.ts";
 import type { Shard } from "../../../services/kinesis/streams/shards/shard.ts";
 import type { Stream } from "../../../services/kinesis/streams/stream.ts";
 import type { Places } from "./places.ts";
-
-export const KCL = "KCL";
-
-/** The first that a user agent has is its name. */
-const NAMES = [new RegExp(`\\b${GROUP_IN_USER_AGENT}/(\\S+)`), /\bapp\/(\S+)/, /^([^/\s]+)/];
 
 type Positions = Map<Shard, number>;
 
@@ -23,7 +18,7 @@ export function pollingPlaces(stream: Stream, shards: readonly Shard[]): Places[
   for (const shard of shards) {
     for (const { userAgent, position, lastReadMs, isReplaced } of meter.ofShard(shard).pollers) {
       if (isReplaced) continue;
-      const name = nameIn(userAgent);
+      const name = clientNameIn(userAgent);
       const found = byName.get(name) ?? { isReading: false, current: new Map(), left: new Map() };
       byName.set(name, found);
       const hasExpired = lastReadMs < expiredMs;
@@ -40,13 +35,4 @@ export function pollingPlaces(stream: Stream, shards: readonly Shard[]): Places[
       ? [reading, { ...stopped, positions: left, excludesDescendants: true }]
       : [reading];
   });
-}
-
-function nameIn(userAgent: string): string {
-  if (userAgent.includes("amazon-kinesis-client-library")) return KCL;
-  for (const pattern of NAMES) {
-    const name = pattern.exec(userAgent)?.[1];
-    if (name !== undefined) return name;
-  }
-  return "GetRecords";
 }
