@@ -51,7 +51,7 @@ async function publishedCalls(port: number, { operation }: Workload): Promise<nu
 }
 
 const picks = process.argv.slice(2);
-const cli = await buildSwitchedCli("publisher");
+const cli = await buildSwitchedCli("meters", "enhanced-monitoring");
 printHeader("Workload", "Off, records/s", "Off again", "Default", "Enhanced monitoring");
 for (const [name, workload] of Object.entries(WORKLOADS)) {
   const isPicked = picks.length === 0 || picks.some((pick) => name.startsWith(pick));

@@ -45,7 +45,7 @@ export interface Broker extends AsyncDisposable {
   readonly faults: FaultControl;
   /** Where channels deliver, a subfolder for each bucket. It is made at the first delivery. */
   readonly bucketsDir: string;
-  /** Resolves once channels have written all that is due, or have tried to and told `onError`. */
+  /** Resolves once channels have written all that is due. Rejects if one of them cannot. */
   delivered(): Promise<void>;
   /**
    * Returns to the state at start: the declared streams, empty, no faults and the system's time.

@@ -81,7 +81,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker> 
     clock: engine.clock,
     faults: engine.faults,
     bucketsDir: buckets.folder,
-    delivered: () => buckets.idle(),
+    delivered: () => engine.kinesis.delivered(),
     async reset(scope) {
       engine.reset(scope);
       await engine.environment.store.durable();

@@ -1,8 +1,15 @@
-import { readFile } from "node:fs/promises";
+import { readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import type { Broker } from "millrace";
 import { describe, expect, it } from "vitest";
-import { createChannel, startWithStream } from "../../compat-tests/channels/support.ts";
-import { ACCOUNT, arnOf, connect, start } from "../../compat-tests/support/fixtures.ts";
+import { createChannel, put, startWithStream } from "../../compat-tests/channels/support.ts";
+import {
+  ACCOUNT,
+  arnOf,
+  connect,
+  start,
+  temporaryFolder,
+} from "../../compat-tests/support/fixtures.ts";
 import { createQueue, FIRST_SHARD, iteratorAtStart, putMany, repeat } from "./support/observers.ts";
 
 const ORDERS = `account="${ACCOUNT}",region="us-east-1",stream="orders"`;
@@ -91,6 +98,47 @@ describe("/metrics", () => {
     });
   });
 
+  it("shows a reader that has stopped as falling behind, also in the shards after its own", async () => {
+    const { broker, kinesis } = await startFrozen();
+    const { Consumer } = await kinesis.registerStreamConsumer({
+      StreamARN: arnOf("orders"),
+      ConsumerName: "billing",
+    });
+    await putMany(kinesis, ["k"]);
+    await kinesis.getRecords({ ShardIterator: await iteratorAtStart(kinesis) });
+    const { EventStream } = await kinesis.subscribeToShard({
+      ConsumerARN: Consumer?.ConsumerARN,
+      ShardId: FIRST_SHARD,
+      StartingPosition: { Type: "TRIM_HORIZON" },
+    });
+    for await (const _ of EventStream ?? []) break;
+    const lags = async () => [
+      (await scrape(broker, "kinesis_stream_", ORDERS)).get_records_iterator_age_seconds,
+      (await scrape(broker, "kinesis_consumer_", `${ORDERS},consumer="billing"`))
+        .behind_latest_seconds,
+    ];
+    broker.clock.advance({ minutes: 10 });
+    expect(await lags()).toEqual([0, 0]);
+
+    await kinesis.splitShard({
+      StreamName: "orders",
+      ShardToSplit: FIRST_SHARD,
+      NewStartingHashKey: "1000",
+    });
+    await putMany(kinesis, ["k"]);
+    broker.clock.advance({ seconds: 40 });
+    expect(await lags()).toEqual([40, 40]);
+  });
+
+  it("goes on counting from one minute to the next", async () => {
+    const { broker, kinesis } = await startFrozen();
+    for (const length of [1, 2, 4]) {
+      await putMany(kinesis, repeat("k", length));
+      broker.clock.advance({ minutes: 1 });
+    }
+    expect((await scrape(broker, "kinesis_stream_", ORDERS)).incoming_records_total).toBe(7);
+  });
+
   it("counts an injected throttle as a real one, and a write whose reply was lost", async () => {
     const { broker, kinesis } = await startFrozen();
     const record = { StreamName: "orders", PartitionKey: "k", Data: Buffer.alloc(1) };
@@ -162,6 +210,36 @@ describe("/metrics", () => {
       delivered_objects_total: 1,
       failing: 0,
     });
+  });
+
+  it("follows a channel through a failure and a restart", async () => {
+    const dataDir = await temporaryFolder();
+    const { broker, kinesis, pass } = await startWithStream({ dataDir, onError() {} });
+    const figuresOf = (it: Broker) => scrape(it, "kinesis_channel_", `${ORDERS},channel="archive"`);
+    await createChannel(kinesis, { format: "JSON" });
+    await put(kinesis, ["1", "22", "{"]);
+    const obstacle = join(dataDir, "buckets");
+    await writeFile(obstacle, "");
+    await expect(pass(300)).rejects.toThrow(obstacle);
+    expect(await figuresOf(broker)).toMatchObject({
+      delivered_records_total: 0,
+      pending_records: 3,
+      failing: 1,
+    });
+
+    await rm(obstacle);
+    await broker.delivered();
+    const figures = {
+      delivered_records_total: 2,
+      dead_letter_records_total: 1,
+      delivered_objects_total: 1,
+      delivered_bytes_total: 5,
+      pending_records: 0,
+      failing: 0,
+    };
+    expect(await figuresOf(broker)).toEqual(figures);
+    await broker.close();
+    expect(await figuresOf((await start({ dataDir })).broker)).toEqual(figures);
   });
 
   it("drops the series of expired shards and deleted streams", async () => {

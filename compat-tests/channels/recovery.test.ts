@@ -17,18 +17,19 @@ describe("a bucket that cannot be written", () => {
     await writeFile(lake, "a file in place of the bucket");
     await createChannel(kinesis);
     await put(kinesis, ["a"], "key");
-    await pass(300);
+    await expect(pass(300)).rejects.toThrow(/archive cannot.*lake/);
     await put(kinesis, ["b"], "key");
     await reshard(kinesis, 8);
-    await pass(2 * 86_400);
+    broker.clock.advance({ days: 2 });
     // Long enough for a sweep of the expired shards and for a second try.
     await timers.pass(1_200);
-    await broker.delivered();
+    await expect(broker.delivered()).rejects.toThrow(/archive cannot.*lake/);
     expect(failures).toMatchObject([{ message: expect.stringMatching(/archive cannot.*lake/) }]);
 
     await rm(lake);
     await timers.pass(1_000);
-    await broker.delivered();
+    // Unlike `delivered`, this waits without trying again.
+    await fetch(`${broker.endpoint}/_millrace/clock`, { method: "POST", body: '{"advanceMs":0}' });
     expect(linesIn(lake)).toEqual(["a", "b"]);
   });
 });

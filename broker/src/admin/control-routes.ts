@@ -1,7 +1,15 @@
 import type { FastifyInstance } from "fastify";
+import { type Checks, checkOptions, flag, satisfying, text } from "../../../common/src/options.ts";
 import { BrokerError } from "../kernel/errors.ts";
 import type { Fault } from "../kernel/faults.ts";
 import type { Internals } from "./internals.ts";
+
+type ClockChange = { advanceMs?: number; frozen?: boolean };
+
+const CLOCK_CHANGE: Checks<ClockChange> = {
+  advanceMs: satisfying("a number", (value) => typeof value === "number"),
+  frozen: flag,
+};
 
 /** The clock, faults and reset over HTTP. Each answers with the state that it leaves. */
 export function addControlRoutes(app: FastifyInstance, broker: Internals): void {
@@ -9,8 +17,9 @@ export function addControlRoutes(app: FastifyInstance, broker: Internals): void 
   const clockState = (): object => ({ nowMs: clock.nowMs(), frozen: clock.isFrozen });
 
   app.get("/_millrace/clock", clockState);
-  app.post("/_millrace/clock", async ({ body }) => {
-    const { advanceMs, frozen } = fieldsOf(body, { advanceMs: "number", frozen: "boolean" });
+  app.post<{ Body?: ClockChange }>("/_millrace/clock", async ({ body = {} }) => {
+    checkOptions("The clock", body, CLOCK_CHANGE, { error: BrokerError });
+    const { advanceMs, frozen } = body;
     if (advanceMs === undefined && frozen === undefined) {
       throw new BrokerError('Give "advanceMs", "frozen" or both.');
     }
@@ -34,30 +43,10 @@ export function addControlRoutes(app: FastifyInstance, broker: Internals): void 
   app.get("/_millrace/functions", () => broker.functions());
   app.get("/_millrace/tables", () => broker.dynamoDb.tables());
 
-  app.post("/_millrace/reset", async ({ body }) => {
-    broker.reset(fieldsOf(body, { stream: "string" }));
+  app.post<{ Body?: { stream?: string } }>("/_millrace/reset", async ({ body = {} }) => {
+    checkOptions("A reset", body, { stream: text }, { error: BrokerError });
+    broker.reset(body);
     await broker.environment.store.durable();
     return {};
   });
-}
-
-interface Types {
-  boolean: boolean;
-  number: number;
-  string: string;
-}
-
-/** A misspelt field is refused: ignoring it could turn the reset of one stream into that of all. */
-function fieldsOf<Shape extends Record<string, keyof Types>>(
-  body: unknown,
-  shape: Shape,
-): { [Name in keyof Shape]?: Types[Shape[Name]] } {
-  for (const [name, value] of Object.entries(body ?? {})) {
-    if (!Object.hasOwn(shape, name)) {
-      const known = Object.keys(shape).join(", ");
-      throw new BrokerError(`Unknown field ${JSON.stringify(name)}. This request takes ${known}.`);
-    }
-    if (typeof value !== shape[name]) throw new BrokerError(`"${name}" must be a ${shape[name]}.`);
-  }
-  return body ?? {};
 }

@@ -3,6 +3,7 @@ import type { Duplex } from "node:stream";
 import { Packr } from "msgpackr";
 import { type RawData, type WebSocket, WebSocketServer } from "ws";
 import { KIB } from "../../../../common/src/limits.ts";
+import { getOrInsert } from "../../../../common/src/maps.ts";
 import type { Cancel } from "../../../../common/src/runtime.ts";
 import { SECOND_MS } from "../../../../common/src/time.ts";
 import type { Stream } from "../../services/kinesis/streams/stream.ts";
@@ -113,7 +114,7 @@ export class Feed {
   }
 
   async #watched(watch: string | undefined): Promise<Watched | undefined> {
-    const stream = this.#broker.catalogue.streams().find(({ arn }) => arn === watch);
+    const stream = this.#broker.catalogue.streamByArn(watch);
     if (stream === undefined) return undefined;
     const hotKeys = this.#hotKeysOf(stream).hottest;
     const checkpointed = await checkpointedPlaces(stream, this.#broker.dynamoDb);
@@ -121,13 +122,10 @@ export class Feed {
   }
 
   #hotKeysOf(stream: Stream): HotKeys {
-    let hotKeys = this.#hotKeys.get(stream);
-    if (hotKeys === undefined) {
-      // Drawing on the broker's own numbers would let an open console change a seeded run.
-      hotKeys = new HotKeys(Math.random, stream.environment.runtime.monotonicMs());
-      this.#hotKeys.set(stream, stream.attach(hotKeys));
-    }
-    return hotKeys;
+    // Drawing on the broker's own numbers would let an open console change a seeded run.
+    return getOrInsert(this.#hotKeys, stream, ({ environment }) =>
+      stream.attach(new HotKeys(Math.random, environment.runtime.monotonicMs())),
+    );
   }
 }
 

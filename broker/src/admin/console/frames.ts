@@ -88,7 +88,7 @@ function factsOf({ environment, region, services }: Internals): BrokerFacts {
 
 function summaryOf(stream: Stream): StreamSummary {
   const { serial, arn, name, state, shards } = stream;
-  const { putRecord, putRecords, getRecords } = meterOf(stream);
+  const { metrics, throttledBytes } = meterOf(stream);
   return {
     serial,
     arn,
@@ -101,13 +101,13 @@ function summaryOf(stream: Stream): StreamSummary {
     retentionHours: state.retentionHours,
     openShards: shards.open.length,
     totals: [
-      putRecord.records + putRecords.records,
-      putRecord.bytes + putRecords.bytes,
-      putRecord.throttledRecords + putRecords.throttledRecords,
-      putRecord.throttledBytes + putRecords.throttledBytes,
-      getRecords.successes,
-      getRecords.bytes,
-      getRecords.throttledCalls,
+      metrics.total("IncomingRecords"),
+      metrics.total("IncomingBytes"),
+      metrics.total("WriteProvisionedThroughputExceeded"),
+      throttledBytes,
+      metrics.total("GetRecords.Success"),
+      metrics.total("GetRecords.Bytes"),
+      metrics.total("ReadProvisionedThroughputExceeded"),
     ],
   };
 }
@@ -132,8 +132,8 @@ function totalsOfShard(meter: ShardMeter): Totals {
     meter.incomingBytes,
     meter.throttledRecords,
     meter.throttledBytes,
-    meter.polling.reads,
-    meter.polling.bytes,
+    meter.reads,
+    meter.readBytes,
     meter.throttledReads,
   ];
 }

@@ -2,7 +2,7 @@ import type { Fault } from "../../kernel/faults.ts";
 import type { FunctionFigures } from "../../kernel/function-figures.ts";
 import type { RefusalGroup } from "../../kernel/recent-refusals.ts";
 import type { TableSummary } from "../../services/dynamodb/table-summary.ts";
-import type { ChannelFigures } from "../../services/kinesis/readers/channels/delivery.ts";
+import type { ChannelFigures } from "../../services/kinesis/readers/channels/writer.ts";
 import type { QueueFigures } from "../../services/kinesis/readers/queues/deliveries.ts";
 
 // What the broker and the console's page say to each other. Both ship in one package, so this can

@@ -56,10 +56,8 @@ export function addConsoleRoutes(app: FastifyInstance, broker: Internals): void 
     });
   }
 
-  const streamIn = (query: Query): Stream => {
-    const stream = catalogue.streams().find(({ arn }) => arn === query.stream);
-    return found(stream, "The stream is gone.");
-  };
+  const streamIn = (query: Query): Stream =>
+    found(catalogue.streamByArn(query.stream), "The stream is gone.");
   const shardIn = (query: Query): Shard =>
     found(streamIn(query).shards.get(whole(query.shard)), "The shard has expired.");
 

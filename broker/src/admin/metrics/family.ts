@@ -1,16 +1,7 @@
-import type { Catalogue } from "../../services/kinesis/accounts/catalogue.ts";
-
-/** One metric. Its series are read off the model at each scrape, so none outlives its subject. */
-export interface Family {
-  readonly name: string;
-  readonly help: string;
-  readonly type: "counter" | "gauge" | "histogram";
-  /** A line of Prometheus text for each series. */
-  lines(catalogue: Catalogue): string[];
-}
+// Prometheus's text format. A family is one metric, with a line for each of its series.
 
 /** `labels` is what goes between a series' braces. */
-export type Subjects<Subject> = (catalogue: Catalogue) => { subject: Subject; labels: string }[];
+export type Labelled<Subject> = readonly [labels: string, subject: Subject];
 
 /** A name that ends in `_total` is a counter's. A series with no value is left out. */
 export type Row<Subject> = [name: string, help: string, read: (it: Subject) => number | undefined];
@@ -22,38 +13,22 @@ export function labelText(labels: Record<string, string | number>): string {
     .join(",");
 }
 
-export function line(name: string, labels: string, value: number): string {
-  return `${name}{${labels}} ${value}\n`;
+export function heading(name: string, help: string, type: string): string {
+  return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n`;
 }
 
-/** The items that belong to each of `parents`, told apart by one more label. */
-export function within<Parent, Item extends object>(
-  parents: Subjects<Parent>,
-  label: string,
-  itemsOf: (parent: Parent) => [name: string, item: Item][],
-): Subjects<Item> {
-  return (catalogue) =>
-    parents(catalogue).flatMap(({ subject: parent, labels }) =>
-      itemsOf(parent).map(([name, subject]) => ({
-        subject,
-        labels: `${labels},${labelText({ [label]: name })}`,
-      })),
-    );
+export function line(name: string, labels: string, value: number | undefined): string {
+  return value === undefined ? "" : `${name}{${labels}} ${value}\n`;
 }
 
-export function families<Subject>(
+export function* families<Subject>(
   prefix: string,
-  subjects: Subjects<Subject>,
+  subjects: readonly Labelled<Subject>[],
   rows: Row<Subject>[],
-): Family[] {
-  return rows.map(([name, help, read]) => ({
-    name: `${prefix}_${name}`,
-    help,
-    type: name.endsWith("_total") ? "counter" : "gauge",
-    lines: (catalogue) =>
-      subjects(catalogue).flatMap(({ subject, labels }) => {
-        const value = read(subject);
-        return value === undefined ? [] : line(`${prefix}_${name}`, labels, value);
-      }),
-  }));
+): Generator<string> {
+  for (const [suffix, help, read] of rows) {
+    const name = `${prefix}_${suffix}`;
+    const lines = subjects.map(([labels, subject]) => line(name, labels, read(subject)));
+    yield heading(name, help, name.endsWith("_total") ? "counter" : "gauge") + lines.join("");
+  }
 }

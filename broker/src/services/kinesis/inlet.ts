@@ -82,8 +82,7 @@ export class Inlet {
   }
 
   #find(streamArn: string): Stream | undefined {
-    return this.#catalogue()
-      .streams()
-      .find(({ arn, isInService }) => arn === streamArn && isInService);
+    const stream = this.#catalogue().streamByArn(streamArn);
+    return stream?.isInService ? stream : undefined;
   }
 }

@@ -11,6 +11,7 @@ import * as all from "./operations/all.ts";
 import type { Operation } from "./operations/operation.ts";
 import { PROTOCOLS } from "./protocols.ts";
 import { Buckets } from "./readers/channels/buckets.ts";
+import { ChannelWriter } from "./readers/channels/writer.ts";
 import { hasNeverBeenWritten, seed } from "./seeds.ts";
 import { Sweeper } from "./streams/retention-sweeper.ts";
 import type { Stream } from "./streams/stream.ts";
@@ -84,6 +85,16 @@ export class Kinesis implements Service<Operation> {
       seed(stream, seeds.get(stream) ?? []);
     }
     this.#sweeper.sweep();
+  }
+
+  /** Resolves once channels have written all that is due, and rejects if one of them cannot. */
+  async delivered(): Promise<void> {
+    const writers = (): ChannelWriter[] =>
+      this.catalogue.streams().flatMap((stream) => stream.attached(ChannelWriter));
+    for (const writer of writers()) writer.plan();
+    await this.catalogue.buckets.idle();
+    const failures = writers().flatMap((writer) => writer.figures().lastError ?? []);
+    if (failures.length > 0) throw new BrokerError(failures.join("\n"));
   }
 
   /** Where several regions or accounts have the name, the one that `clientConfig` reaches. */

@@ -1,13 +1,15 @@
 import { asUserAgentToken, KCL } from "../../../../../common/src/user-agent.ts";
 import { DEFAULT_ACCOUNT_ID } from "../../../kernel/caller.ts";
 import type { FunctionFigures } from "../../../kernel/function-figures.ts";
+import { lagsOf, totalLag } from "../../../services/kinesis/metering/lag.ts";
+import { meterOf } from "../../../services/kinesis/metering/meters.ts";
 import { Consumer } from "../../../services/kinesis/readers/consumers/consumer.ts";
 import { Queue } from "../../../services/kinesis/readers/queues/queue.ts";
 import type { Shard } from "../../../services/kinesis/streams/shards/shard.ts";
 import type { Stream } from "../../../services/kinesis/streams/stream.ts";
 import type { Internals } from "../../internals.ts";
 import type { Reader } from "../messages.ts";
-import { backlogsOf, type Places } from "./places.ts";
+import type { Places } from "./places.ts";
 import { pollingPlaces } from "./polling.ts";
 
 export interface Readers {
@@ -34,25 +36,20 @@ export function readersOf(
       ...functions.map(({ group }) => group),
     ].map(asUserAgentToken),
   );
-  const seen = [...fanOutPlaces(stream, shards), ...pollingPlaces(stream, shards)];
+  const seen = [...stream.attached(Consumer).map(fanOutPlaces), ...pollingPlaces(stream, shards)];
   const placed = [...checkpointed, ...seen.filter((each) => !listed.has(each.name))];
 
   const worstMs = new Map<Shard, number>();
-  const byPlace = placed.map((places): Reader => {
-    const backlogs = backlogsOf(places, shards);
-    let unread = 0;
-    let lagMs = 0;
-    for (const [shard, { records, ageMs }] of backlogs) {
-      unread += records;
-      lagMs = Math.max(lagMs, ageMs);
+  const byPlace = placed.map(({ kind, name, note, positions, withDescendants }): Reader => {
+    const lags = lagsOf(positions, shards, { withDescendants });
+    const total = totalLag(lags);
+    if (total === undefined) return { kind, name, note: "has not read" };
+    for (const [shard, { ageMs }] of lags)
       worstMs.set(shard, Math.max(worstMs.get(shard) ?? 0, ageMs));
-    }
-    const { kind, name } = places;
-    if (backlogs.size === 0) return { kind, name, note: "has not read" };
     const { open } = stream.shards;
-    const covered = open.filter((shard) => backlogs.has(shard)).length;
+    const covered = open.filter((shard) => lags.has(shard)).length;
     const share = covered < open.length ? `${covered} of ${open.length} shards` : undefined;
-    return { kind, name, note: places.note ?? share, unread, lagMs };
+    return { kind, name, note: note ?? share, unread: total.records, lagMs: total.ageMs };
   });
   return {
     readers: [
@@ -64,14 +61,9 @@ export function readersOf(
   };
 }
 
-function fanOutPlaces(stream: Stream, shards: readonly Shard[]): Places[] {
-  return stream.attached(Consumer).map(({ name, meter }) => {
-    const read = shards.filter((shard) => meter.byShard.has(shard));
-    const positions = new Map(
-      read.map((shard) => [shard, meter.byShard.get(shard)?.position ?? 0]),
-    );
-    return { kind: "fan-out", name, positions };
-  });
+function fanOutPlaces(consumer: Consumer): Places {
+  const { positions } = meterOf(consumer.stream).ofConsumer(consumer);
+  return { kind: "fan-out", name: consumer.name, positions };
 }
 
 function queueReader(queue: Queue): Reader {

@@ -1,4 +1,5 @@
 import { ITERATOR_LIFETIME_MS } from "../../../../../common/src/limits.ts";
+import { getOrInsert } from "../../../../../common/src/maps.ts";
 import { clientNameIn } from "../../../../../common/src/user-agent.ts";
 import { meterOf } from "../../../services/kinesis/metering/meters.ts";
 import type { Shard } from "../../../services/kinesis/streams/shards/shard.ts";
@@ -19,8 +20,11 @@ export function pollingPlaces(stream: Stream, shards: readonly Shard[]): Places[
     for (const { userAgent, position, lastReadMs, isReplaced } of meter.ofShard(shard).pollers) {
       if (isReplaced) continue;
       const name = clientNameIn(userAgent);
-      const found = byName.get(name) ?? { isReading: false, current: new Map(), left: new Map() };
-      byName.set(name, found);
+      const found = getOrInsert(byName, name, () => ({
+        isReading: false,
+        current: new Map(),
+        left: new Map(),
+      }));
       const hasExpired = lastReadMs < expiredMs;
       found.isReading ||= !hasExpired;
       const positions = hasExpired && position < shard.log.endPosition ? found.left : found.current;
@@ -32,7 +36,7 @@ export function pollingPlaces(stream: Stream, shards: readonly Shard[]): Places[
     if (!isReading) return [{ ...stopped, positions: new Map([...current, ...left]) }];
     const reading = { kind: "polling", name, positions: current } as const;
     return left.size > 0
-      ? [reading, { ...stopped, positions: left, excludesDescendants: true }]
+      ? [reading, { ...stopped, positions: left, withDescendants: false }]
       : [reading];
   });
 }

@@ -1,19 +1,26 @@
 import {
   DEFAULT_MAX_RECORD_BYTES,
   KIB,
+  MIB,
   MIN_RETENTION_HOURS,
 } from "../../../../../common/src/limits.ts";
+import { getOrInsert } from "../../../../../common/src/maps.ts";
 import { DEFAULT_ACCOUNT_ID, type Owner } from "../../../kernel/caller.ts";
 import { limitExceeded } from "../../../kernel/errors.ts";
+import { MetricHistory } from "../../../kernel/metric-history.ts";
 import { Signal } from "../../../kernel/signal.ts";
 import { NO_STREAM } from "../../../storage/documents.ts";
 import type { Environment } from "../environment.ts";
+import { EnhancedMonitoring } from "../metering/enhanced-monitoring.ts";
 import { StreamMeter } from "../metering/meters.ts";
-import { newPublishedMetrics, Publisher } from "../metering/publisher.ts";
 import type { Buckets } from "../readers/channels/buckets.ts";
 import { Channel } from "../readers/channels/channel.ts";
+import { CHANNELS } from "../readers/channels/state.ts";
 import { Consumer } from "../readers/consumers/consumer.ts";
+import { CONSUMERS } from "../readers/consumers/state.ts";
 import { Queue } from "../readers/queues/queue.ts";
+import { QUEUES } from "../readers/queues/state.ts";
+import { tryParseArn } from "../resources/arn.ts";
 import { newLifeCycle } from "../resources/resource.ts";
 import type { Tags } from "../resources/state.ts";
 import { OnDemandScaler } from "../streams/on-demand.ts";
@@ -44,7 +51,11 @@ export interface NewStream extends Partial<StreamSettings> {
 export class Catalogue {
   readonly environment: Environment;
   readonly buckets: Buckets;
-  readonly published = newPublishedMetrics();
+  /** Kept apart, so that ten thousand shards cannot push out their streams' past. */
+  readonly published = {
+    ofStreams: new MetricHistory(32 * MIB),
+    ofShards: new MetricHistory(64 * MIB),
+  };
   readonly streamRemoved = new Signal();
   readonly #accounts = new Map<string, Account>();
   #lastSerial: number;
@@ -60,22 +71,24 @@ export class Catalogue {
     for (const state of documents.all(STREAMS)) {
       const account = this.account(state);
       const stream = this.#open(account, state, documents.all(SHARDS, state.serial));
-      Consumer.load(stream);
-      for (const queue of Queue.load(stream)) account.queues.add(queue);
-      for (const channel of Channel.load(stream, buckets)) account.channels.add(channel);
+      for (const consumer of documents.all(CONSUMERS, state.serial)) {
+        stream.attach(new Consumer(stream, consumer));
+      }
+      for (const queue of documents.all(QUEUES, state.serial)) {
+        account.queues.add(stream.attach(new Queue(stream, queue)));
+      }
+      for (const channel of documents.all(CHANNELS, state.serial)) {
+        account.channels.add(stream.attach(new Channel(stream, buckets, channel)));
+      }
     }
   }
 
   account(owner: Owner): Account {
-    const key = accountKey(owner);
-    let account = this.#accounts.get(key);
-    if (account === undefined) {
+    return getOrInsert(this.#accounts, accountKey(owner), () => {
       if (this.#accounts.size >= MAX_ACCOUNTS) this.#forgetIdleAccount();
       const { accountId, region } = owner;
-      account = new Account(this.environment, { accountId, region, dailyUses: [] });
-      this.#accounts.set(key, account);
-    }
-    return account;
+      return new Account(this.environment, { accountId, region, dailyUses: [] });
+    });
   }
 
   existingAccount(owner: Owner): Account | undefined {
@@ -92,6 +105,12 @@ export class Catalogue {
 
   streams(): Stream[] {
     return [...this.#accounts.values()].flatMap((account) => account.streams.all());
+  }
+
+  streamByArn(text: string | undefined): Stream | undefined {
+    const arn = tryParseArn(text ?? "");
+    const stream = arn && this.existingAccount(arn)?.streams.get(arn.name);
+    return stream?.arn === text ? stream : undefined;
   }
 
   /** The stream is CREATING for `delayMs`. The caller has checked the name and the quotas. */
@@ -140,8 +159,8 @@ export class Catalogue {
 
   #open(account: Account, state: StreamState, shards: readonly ShardState[]): Stream {
     const stream = new Stream(this.environment, state, shards);
-    stream.attach(new StreamMeter());
-    stream.attach(new Publisher(stream, this.published));
+    stream.attach(new StreamMeter(stream, this.published.ofStreams));
+    stream.attach(new EnhancedMonitoring(stream, this.published.ofShards));
     stream.attach(new OnDemandScaler(stream));
     stream.deleted.watch(() => this.streamRemoved.notify());
     return account.streams.add(stream);

@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../../../common/src/maps.ts";
 import { TokenBucket } from "../../../../../common/src/token-bucket.ts";
 import type { Owner } from "../../../kernel/caller.ts";
 import { limitExceeded, type ServiceError } from "../../../kernel/errors.ts";
@@ -114,9 +115,8 @@ export class Quotas {
 
   spendCall(operation: string, rate: CallRate, streamName: string | undefined): void {
     const scope = (rate.perStream && streamName && this.#streams.get(streamName)) || this.#owner;
-    const buckets = this.#callBuckets.get(scope) ?? new Map<string, TokenBucket>();
-    const bucket = buckets.get(operation) ?? new TokenBucket(rate.perSecond);
-    this.#callBuckets.set(scope, buckets.set(operation, bucket));
+    const buckets = getOrInsert(this.#callBuckets, scope, () => new Map<string, TokenBucket>());
+    const bucket = getOrInsert(buckets, operation, () => new TokenBucket(rate.perSecond));
     if (bucket.tryTake(1, this.#environment.clock.nowMs())) return;
     throw rateExceeded(this.#owner.accountId, streamName);
   }

@@ -1,38 +1,47 @@
 import type { Shard } from "../streams/shards/shard.ts";
-import type { ReadMeter, StreamMeter } from "./meters.ts";
 
-/** Time is as the latest read reported it. Records are counted now, so a stopped reader shows. */
-export type Lag = [behindMs: number, behindRecords: number];
+/** The first record that a reader still needs of each shard that it is known in. */
+export type ReadPositions = Pick<ReadonlyMap<Shard, number>, "get">;
 
-/** Finds one kind of reader's meter on a shard. */
-export type MeterOn = (shard: Shard) => ReadMeter | undefined;
-
-export function polling(meter: StreamMeter): MeterOn {
-  return (shard) => meter.ofShard(shard).polling;
+export interface Lag {
+  readonly records: number;
+  /** The age of the oldest of them. */
+  readonly ageMs: number;
 }
 
-/** Null if nothing has read the shard. */
-export function lagOn(shard: Shard, meterOn: MeterOn): Lag | null {
-  const meter = meterOn(shard);
-  if (meter === undefined || meter.reads === 0) return null;
-  const { startPosition, endPosition } = shard.log;
-  const behindRecords = endPosition - Math.max(meter.position, startPosition);
-  return [behindRecords > 0 ? meter.millisBehindLatest : 0, behindRecords];
-}
-
-/** The longest time on any of the shards that have been read, and the records on all of them. */
-export function lagAcross(
+/**
+ * What is unread now, so that a reader that has stopped falls behind. Shards that descend from the
+ * reader's own count in full until it reaches them. `shards` has parents before their children.
+ */
+export function lagsOf(
+  positions: ReadPositions,
   shards: readonly Shard[],
-  meterOn: MeterOn,
-): { shards: number; lag: Lag } {
-  const lag: Lag = [0, 0];
-  let read = 0;
+  { withDescendants = true } = {},
+): Map<Shard, Lag> {
+  const lags = new Map<Shard, Lag>();
+  const owed = new Set<number>();
   for (const shard of shards) {
-    const own = lagOn(shard, meterOn);
-    if (own === null) continue;
-    read += 1;
-    lag[0] = Math.max(lag[0], own[0]);
-    lag[1] += own[1];
+    const isAhead = withDescendants && shard.state.parents.some((parent) => owed.has(parent));
+    const position = positions.get(shard) ?? (isAhead ? 0 : undefined);
+    if (position === undefined) continue;
+    owed.add(shard.index);
+    lags.set(shard, lagFrom(shard, position));
   }
-  return { shards: read, lag };
+  return lags;
+}
+
+/** The records in all of the shards, and the greatest age. Undefined if there are no shards. */
+export function totalLag(lags: ReadonlyMap<Shard, Lag>): Lag | undefined {
+  if (lags.size === 0) return undefined;
+  return [...lags.values()].reduce((sum, { records, ageMs }) => ({
+    records: sum.records + records,
+    ageMs: Math.max(sum.ageMs, ageMs),
+  }));
+}
+
+function lagFrom({ log, stream }: Shard, position: number): Lag {
+  const first = log.seek(stream.horizonMs(), position);
+  const arrivalMs = log.arrivalAt(first);
+  const ageMs = arrivalMs === undefined ? 0 : stream.environment.clock.nowMs() - arrivalMs;
+  return { records: log.endPosition - first, ageMs };
 }

@@ -23,16 +23,18 @@ export class MetricTable<Name extends string> {
 }
 
 /** Gathers one group's samples by the minute. A minute is in the history from its first sample. */
-export class Minutes {
+export class Minutes<Name extends string> {
   readonly #history: MetricHistory;
   readonly #group: MetricGroup;
-  readonly #table: MetricTable<string>;
+  readonly #table: MetricTable<Name>;
+  /** The sums of the minutes before this one, in the order of the table. */
+  #earlierSums: number[] = [];
   #endMs = 0;
   #statistics: number[] = [];
 
   constructor(
     history: MetricHistory,
-    table: MetricTable<string>,
+    table: MetricTable<Name>,
     { owner, namespace, dimensions }: Omit<MetricGroup, "names">,
   ) {
     this.#history = history;
@@ -46,9 +48,16 @@ export class Minutes {
     const timeMs = nowMs - (nowMs % MINUTE_MS);
     const statistics = this.#table.empty.slice();
     this.#history.add(this.#group, { timeMs, units: this.#table.units, statistics });
+    this.#earlierSums = this.#table.names.map((name) => this.total(name));
     this.#endMs = timeMs + MINUTE_MS;
     this.#statistics = statistics;
     return this;
+  }
+
+  /** The sum of every sample so far. */
+  total(name: Name): number {
+    const at = this.#table.at[name];
+    return (this.#earlierSums[at / STATISTICS_PER_METRIC] ?? 0) + (this.#statistics[at + 1] ?? 0);
   }
 
   /** `at` comes from the table. */

@@ -1,3 +1,5 @@
+import type { Dimensions, MetricGroup } from "../../../kernel/metric-history.ts";
+import type { Stream } from "../streams/stream.ts";
 import { MetricTable } from "./minutes.ts";
 
 // The names and units of the `AWS/Kinesis` metrics, by what they are of.
@@ -42,3 +44,13 @@ export const CONSUMER = new MetricTable({
   "SubscribeToShardEvent.Records": "Count",
   "SubscribeToShardEvent.Success": "Count",
 });
+
+export type StreamMetric = keyof typeof STREAM.at;
+export type ShardMetric = keyof typeof SHARD.at;
+export type ConsumerMetric = keyof typeof CONSUMER.at;
+
+export function groupOf({ state }: Stream, ...more: Dimensions): Omit<MetricGroup, "names"> {
+  const { accountId, region, name } = state;
+  const dimensions = [{ Name: "StreamName", Value: name }, ...more];
+  return { owner: { accountId, region }, namespace: "AWS/Kinesis", dimensions };
+}

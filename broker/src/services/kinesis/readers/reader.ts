@@ -5,15 +5,17 @@ import type { Attachment } from "../streams/attachment.ts";
 import type { Stream } from "../streams/stream.ts";
 
 /** A resource that reads one stream. It is stored with the stream, and goes when the stream does. */
-export abstract class Reader<State extends ResourceState>
+export abstract class Reader<State extends ResourceState & { readonly name: string }>
   extends Resource<State>
   implements Attachment
 {
   readonly stream: Stream;
+  readonly name: string;
 
   constructor(stream: Stream, kind: DocumentKind<State>, documentId: string, state: State) {
     super(stream.environment, [kind, stream.serial, documentId], state);
     this.stream = stream;
+    this.name = state.name;
   }
 
   onDelete(): void {

@@ -9,7 +9,7 @@ export const deleteChannel = defineOperation({
 
   async handle({ ChannelARN }, call) {
     // By the broker's clock, what is due has been delivered already, so it must not be lost here.
-    await findChannel(call, ChannelARN).settled();
+    await call.catalogue.buckets.idle();
     findChannel(call, ChannelARN).delete();
   },
 });

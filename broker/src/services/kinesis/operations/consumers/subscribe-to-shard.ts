@@ -42,10 +42,7 @@ export const subscribeToShard = defineOperation({
     const shard = stream.shards.require(ShardId);
     if (DryRun) throw dryRunSucceeded("SubscribeToShard");
 
-    const subscription = consumer.subscriptions.start(
-      shard,
-      resolvePosition(shard, StartingPosition),
-    );
+    const subscription = consumer.subscribe(shard, resolvePosition(shard, StartingPosition));
     if (signal.aborted) subscription.end();
     signal.addEventListener("abort", () => subscription.end());
     const events = eventsOf(subscription, consumer, faults);
@@ -55,13 +52,14 @@ export const subscribeToShard = defineOperation({
 
 async function* eventsOf(
   subscription: Subscription,
-  { subscriptions, stream }: Consumer,
+  consumer: Consumer,
   faults: Faults,
 ): AsyncGenerator<Output> {
+  const { stream } = consumer;
   for await (const { page, continuation } of subscription.events()) {
     const fault = faults.strikePage("SubscribeToShard", stream, page.shard.id);
     if (fault?.eventError !== undefined) throw injected(fault.eventError);
-    subscriptions.count(page);
+    for (const attachment of stream.attachments) attachment.onEvent?.(consumer, page);
     const event = { MillisBehindLatest: page.millisBehindLatest, Records: recordList(page) };
     if (fault?.omitNextPosition) return yield event;
     yield {

@@ -21,9 +21,8 @@ export class Buckets {
   }
 
   /** Jobs take turns, so all channels together hold one batch in memory. A job must not reject. */
-  enqueue(job: () => Promise<void>): Promise<void> {
+  enqueue(job: () => Promise<void>): void {
     this.#lastJob = this.#lastJob.then(job);
-    return this.#lastJob;
   }
 
   /** Resolves once no job is left, counting those that other jobs add. */

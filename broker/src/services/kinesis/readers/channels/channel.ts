@@ -2,7 +2,6 @@ import { formatArn } from "../../resources/arn.ts";
 import type { Stream } from "../../streams/stream.ts";
 import { Reader } from "../reader.ts";
 import type { Buckets } from "./buckets.ts";
-import { type ChannelFigures, Delivery } from "./delivery.ts";
 import {
   CHANNELS,
   type ChannelSettings,
@@ -10,6 +9,7 @@ import {
   PROGRESS,
   type Totals,
 } from "./state.ts";
+import { type ChannelFigures, ChannelWriter } from "./writer.ts";
 
 const NOTHING_YET: Totals = {
   recordsDelivered: 0,
@@ -22,10 +22,9 @@ const NOTHING_YET: Totals = {
 export class Channel extends Reader<ChannelState> {
   readonly id: string;
   readonly arn: string;
-  readonly name: string;
   readonly #buckets: Buckets;
   /** Undefined while the channel is CREATING. */
-  #delivery: Delivery | undefined;
+  #writer: ChannelWriter | undefined;
 
   static create(stream: Stream, buckets: Buckets, settings: ChannelSettings): Channel {
     const { behaviour, clock, store } = stream.environment;
@@ -38,54 +37,30 @@ export class Channel extends Reader<ChannelState> {
     return channel;
   }
 
-  static load(stream: Stream, buckets: Buckets): Channel[] {
-    const states = stream.environment.store.documents.all(CHANNELS, stream.serial);
-    return states.map((state) => stream.attach(new Channel(stream, buckets, state)));
-  }
-
   constructor(stream: Stream, buckets: Buckets, state: ChannelState) {
     super(stream, CHANNELS, "", state);
     this.id = state.id;
     this.arn = formatArn(stream.state, `channel/${state.id}`);
-    this.name = state.name;
     this.#buckets = buckets;
-    this.#startDelivery();
-    if (state.status === "DELETING") this.#delivery?.stop();
+    this.#startWriter();
+    if (state.status === "DELETING") this.#writer?.stop();
   }
 
   /** Cheap enough to call for every scrape or frame. The totals survive a restart. */
   figures(): ChannelFigures {
-    return this.#delivery?.figures() ?? { ...NOTHING_YET, recordsPending: 0, lastError: undefined };
-  }
-
-  /** Resolves once all that is due has been written, or has failed to be. */
-  async settled(): Promise<void> {
-    await this.#delivery?.settled();
+    return this.#writer?.figures() ?? { ...NOTHING_YET, recordsPending: 0, lastError: undefined };
   }
 
   /** Takes effect at once, although the channel then passes through UPDATING. */
   change(settings: Pick<ChannelSettings, "freshnessSec" | "logging">): void {
     this.beginUpdate(settings, this.environment.behaviour.updateMs);
-    this.#delivery?.plan();
-  }
-
-  onRecords(): void {
-    this.#delivery?.planIfIdle();
-  }
-
-  onEmpty(): void {
-    this.#delivery?.dropBatch();
-  }
-
-  /** One move of the clock can both make a record due and expire it. */
-  oldestNeededMs(): number {
-    return this.#delivery?.oldestPendingMs() ?? Infinity;
+    this.#writer?.plan();
   }
 
   /** Stops delivering at once. */
   override delete(delayMs?: number): void {
     super.delete(delayMs);
-    this.#delivery?.stop();
+    this.#writer?.stop();
   }
 
   protected override erase(): void {
@@ -95,14 +70,13 @@ export class Channel extends Reader<ChannelState> {
 
   override release(): void {
     super.release();
-    this.#delivery?.stop();
+    this.#writer?.stop();
   }
 
   protected override complete(state: ChannelState): void {
-    if (state.status === "CREATING") {
-      this.activate(state, () => this.#saveStart());
-      this.#startDelivery();
-    } else this.activate(state);
+    const isNew = state.status === "CREATING";
+    this.activate(state, isNew ? () => this.#saveStart() : undefined);
+    if (isNew) this.#startWriter();
   }
 
   /** Only records written from now on are delivered, as on AWS. */
@@ -113,9 +87,12 @@ export class Channel extends Reader<ChannelState> {
     this.environment.store.documents.put(PROGRESS, serial, "", start);
   }
 
-  #startDelivery(): void {
+  #startWriter(): void {
     const [progress] = this.environment.store.documents.all(PROGRESS, this.stream.serial);
     const state = (): ChannelState => this.state;
-    this.#delivery = progress && new Delivery(this.stream, this.#buckets, state, progress);
+    if (progress === undefined) return;
+    this.#writer = this.stream.attach(
+      new ChannelWriter(this.stream, this.#buckets, state, progress),
+    );
   }
 }

@@ -1,11 +1,13 @@
+import { SUBSCRIPTION_TAKEOVER_MS } from "../../../../../../common/src/limits.ts";
 import { epochSeconds } from "../../../../../../common/src/time.ts";
-import { ConsumerMeter } from "../../metering/meters.ts";
+import { resourceInUse } from "../../../../kernel/errors.ts";
 import { newLifeCycle } from "../../resources/resource.ts";
 import type { Tags } from "../../resources/state.ts";
+import type { Shard } from "../../streams/shards/shard.ts";
 import type { Stream } from "../../streams/stream.ts";
 import { Reader } from "../reader.ts";
 import { CONSUMERS, type ConsumerState } from "./state.ts";
-import { Subscriptions } from "./subscription.ts";
+import { Subscription } from "./subscription.ts";
 
 /** By name, for as long as it matters: one registered again within a second needs a new ARN. */
 const lastCreatedSec = new WeakMap<Stream, Map<string, number>>();
@@ -14,9 +16,8 @@ const lastCreatedSec = new WeakMap<Stream, Map<string, number>>();
 export class Consumer extends Reader<ConsumerState> {
   readonly id: string;
   readonly arn: string;
-  readonly name: string;
-  readonly meter = new ConsumerMeter();
-  readonly subscriptions: Subscriptions;
+  /** Weak, so that an entry goes when its shard expires. */
+  readonly #subscriptions = new WeakMap<Shard, Subscription>();
 
   static create(
     stream: Stream,
@@ -37,17 +38,28 @@ export class Consumer extends Reader<ConsumerState> {
     return stream.attach(new Consumer(stream, state));
   }
 
-  static load(stream: Stream): Consumer[] {
-    const states = stream.environment.store.documents.all(CONSUMERS, stream.serial);
-    return states.map((state) => stream.attach(new Consumer(stream, state)));
-  }
-
   constructor(stream: Stream, state: ConsumerState) {
     super(stream, CONSUMERS, state.name, state);
     this.id = `${state.name}:${state.createdAtSec}`;
     this.arn = `${stream.arn}/consumer/${this.id}`;
-    this.name = state.name;
-    this.subscriptions = new Subscriptions(stream, state.name, this.meter);
+  }
+
+  /** Takes over from the earlier subscription to this shard, and from its read budget. */
+  subscribe(shard: Shard, position: number): Subscription {
+    const { stream } = this;
+    const earlier = this.#subscriptions.get(shard);
+    const sinceMs = this.environment.clock.nowMs() - (earlier?.startedAtMs ?? 0);
+    const isTooSoon = sinceMs < SUBSCRIPTION_TAKEOVER_MS;
+    for (const attachment of stream.attachments) attachment.onSubscribe?.(this, isTooSoon);
+    if (isTooSoon) {
+      throw resourceInUse(
+        `Another active subscription exists for this consumer: ${stream.state.accountId}:${stream.name}:${shard.id}:${this.name}`,
+      );
+    }
+    earlier?.end();
+    const subscription = new Subscription(stream, shard, position, earlier?.budget);
+    this.#subscriptions.set(shard, subscription);
+    return subscription;
   }
 
   /** Its open subscriptions go on delivering, as on AWS. */

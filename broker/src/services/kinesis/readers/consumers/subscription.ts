@@ -3,14 +3,10 @@ import {
   KIB,
   SHARD_READ_BYTES_PER_SECOND,
   SUBSCRIPTION_LIFETIME_MS,
-  SUBSCRIPTION_TAKEOVER_MS,
 } from "../../../../../../common/src/limits.ts";
 import type { Cancel } from "../../../../../../common/src/runtime.ts";
 import { SECOND_MS } from "../../../../../../common/src/time.ts";
 import { TokenBucket } from "../../../../../../common/src/token-bucket.ts";
-import { resourceInUse } from "../../../../kernel/errors.ts";
-import type { ConsumerMeter } from "../../metering/meters.ts";
-import type { Subscriber } from "../../streams/attachment.ts";
 import { NO_RECORDS, type Page, type PageLimits, readPage } from "../../streams/records/reads.ts";
 import type { Shard } from "../../streams/shards/shard.ts";
 import { shardDoesNotExist } from "../../streams/shards/shard-set.ts";
@@ -26,50 +22,6 @@ export interface SubscriptionEvent {
   readonly continuation: string | undefined;
 }
 
-/** One consumer's subscriptions: at most one on each shard. */
-export class Subscriptions {
-  readonly #stream: Stream;
-  readonly #consumer: Subscriber;
-  readonly #meter: ConsumerMeter;
-  /** Weak, so that an entry goes when its shard expires. */
-  readonly #latest = new WeakMap<Shard, Subscription>();
-
-  constructor(stream: Stream, consumerName: string, meter: ConsumerMeter) {
-    this.#stream = stream;
-    this.#consumer = { name: consumerName };
-    this.#meter = meter;
-  }
-
-  /** Takes over from the earlier subscription to this shard, and from its read budget. */
-  start(shard: Shard, position: number): Subscription {
-    const { accountId, name, environment } = shard.stream;
-    const earlier = this.#latest.get(shard);
-    const sinceMs = environment.clock.nowMs() - (earlier?.startedAtMs ?? 0);
-    const isTooSoon = sinceMs < SUBSCRIPTION_TAKEOVER_MS;
-    for (const each of this.#stream.attachments) each.onSubscribe?.(this.#consumer, isTooSoon);
-    if (isTooSoon) {
-      this.#meter.refusedSubscriptions += 1;
-      throw resourceInUse(
-        `Another active subscription exists for this consumer: ${accountId}:${name}:${shard.id}:${this.#consumer.name}`,
-      );
-    }
-    earlier?.end();
-    const budget = environment.behaviour.throttle
-      ? (earlier?.budget ?? new TokenBucket(SHARD_READ_BYTES_PER_SECOND))
-      : undefined;
-    const subscription = new Subscription(this.#stream, shard, position, budget);
-    this.#latest.set(shard, subscription);
-    this.#meter.subscriptions += 1;
-    return subscription;
-  }
-
-  /** Call for each event that is sent. */
-  count(page: Page): void {
-    this.#meter.countEvent(page);
-    for (const each of this.#stream.attachments) each.onEvent?.(this.#consumer, page);
-  }
-}
-
 /** Events are made only as they are asked for, so a slow subscriber holds back only itself. */
 export class Subscription {
   readonly startedAtMs: number;
@@ -81,13 +33,18 @@ export class Subscription {
   #position: number;
   #wake: () => void = () => {};
 
-  constructor(stream: Stream, shard: Shard, position: number, budget: TokenBucket | undefined) {
-    const { clock } = shard.stream.environment;
+  constructor(
+    stream: Stream,
+    shard: Shard,
+    position: number,
+    budget = new TokenBucket(SHARD_READ_BYTES_PER_SECOND),
+  ) {
+    const { behaviour, clock } = stream.environment;
     this.startedAtMs = clock.nowMs();
     this.#stream = stream;
     this.#shard = shard;
     this.#position = position;
-    this.budget = budget;
+    this.budget = behaviour.throttle ? budget : undefined;
     this.#cleanUps = [
       clock.at(this.startedAtMs + SUBSCRIPTION_LIFETIME_MS, () => this.end()),
       shard.changed.watch(() => this.#wake()),

@@ -31,7 +31,6 @@ export function checkNoQueues(stream: Stream, action: string): void {
 export class Queue extends Reader<QueueState> {
   readonly id: string;
   readonly arn: string;
-  readonly name: string;
   readonly receivers: Receivers;
   readonly #progress: QueueProgress;
   readonly #deliveries: Deliveries;
@@ -61,16 +60,10 @@ export class Queue extends Reader<QueueState> {
     return stream.attach(new Queue(stream, state));
   }
 
-  static load(stream: Stream): Queue[] {
-    const states = stream.environment.store.documents.all(QUEUES, stream.serial);
-    return states.map((state) => stream.attach(new Queue(stream, state)));
-  }
-
   constructor(stream: Stream, state: QueueState) {
     super(stream, QUEUES, state.id, state);
     this.id = state.id;
     this.arn = formatArn(stream.state, `queue/${state.id}`);
-    this.name = state.name;
     this.#progress = new QueueProgress(stream.environment.store.queueTables, state.serial);
     const settings = (): QueueSettings => this.state.settings;
     this.#deliveries = new Deliveries(stream, this.#progress, state.sinceMs, settings);

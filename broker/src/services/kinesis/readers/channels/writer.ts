@@ -2,6 +2,7 @@ import { type Cancel, nextTurn } from "../../../../../../common/src/runtime.ts";
 import { SECOND_MS } from "../../../../../../common/src/time.ts";
 import { BrokerError } from "../../../../kernel/errors.ts";
 import type { Environment } from "../../environment.ts";
+import type { Attachment } from "../../streams/attachment.ts";
 import type { Shard } from "../../streams/shards/shard.ts";
 import type { Stream } from "../../streams/stream.ts";
 import { Batch } from "./batch.ts";
@@ -24,13 +25,13 @@ export interface ChannelFigures extends Totals {
  * then its progress is committed, then the objects are renamed into place. A crash before the
  * commit repeats the batch, and one after it repeats only the renames.
  */
-export class Delivery {
+export class ChannelWriter implements Attachment {
   readonly #stream: Stream;
   readonly #buckets: Buckets;
   readonly #channel: () => ChannelState;
   readonly #environment: Environment;
   #progress: Progress;
-  #turn: Promise<void> | undefined;
+  #hasTurn = false;
   #cancelWait: Cancel | undefined;
   /** Goes up when the batch in hand must not be delivered after all. */
   #epoch = 0;
@@ -55,56 +56,55 @@ export class Delivery {
     return { ...this.#progress.totals, recordsPending, lastError: this.#lastError };
   }
 
-  /** When the oldest record that is still to be delivered arrived, or Infinity. Reads no record. */
-  oldestPendingMs(): number {
+  /**
+   * When the oldest record that is still to be delivered arrived, or Infinity. It is kept past the
+   * stream's retention, since one move of the clock can both make a record due and expire it.
+   */
+  oldestNeededMs(): number {
     return this.#stream.shards.all().reduce((oldestMs, shard) => {
       const { log } = shard;
       return Math.min(oldestMs, log.arrivalAt(log.seek(0, this.#positionIn(shard))) ?? Infinity);
     }, Infinity);
   }
 
-  /** Resolves once all that is due has been written, or has failed to be. */
-  async settled(): Promise<void> {
-    while (this.#turn !== undefined) await this.#turn;
-  }
-
-  planIfIdle(): void {
+  onRecords(): void {
     if (this.#cancelWait === undefined) this.plan();
   }
 
-  /** Works out afresh when the next batch is due. */
-  plan(): void {
-    if (this.#turn !== undefined || this.#isStopped) return;
-    const { clock } = this.#environment;
-    const { closesMs } = this.#nextWindow();
-    this.#stopWaiting();
-    if (closesMs <= clock.nowMs()) this.#takeTurn();
-    else if (closesMs < Infinity) this.#cancelWait = clock.at(closesMs, () => this.#takeTurn());
+  onEmpty(): void {
+    this.#epoch++;
   }
 
-  /** For when the stream has been emptied. */
-  dropBatch(): void {
-    this.#epoch++;
+  /** Works out afresh when the next batch is due. After a failure, tries again at once. */
+  plan(): void {
+    const { clock, store } = this.#environment;
+    if (this.#hasTurn || this.#isStopped || !store.isOpen) return;
+    const { closesMs } = this.#nextWindow();
+    this.#stopWaiting();
+    if (closesMs <= clock.nowMs() || this.#lastError !== undefined) this.#takeTurn();
+    else if (closesMs < Infinity) this.#cancelWait = clock.at(closesMs, () => this.#takeTurn());
   }
 
   stop(): void {
     this.#isStopped = true;
-    this.dropBatch();
+    this.#epoch++;
     this.#stopWaiting();
+    this.#stream.attachments.delete(this);
   }
 
   #takeTurn(): void {
     const { runtime, store } = this.#environment;
     this.#stopWaiting();
-    this.#turn = this.#buckets.enqueue(async () => {
+    this.#hasTurn = true;
+    this.#buckets.enqueue(async () => {
       try {
         if (!store.isOpen) this.stop();
         if (!this.#isStopped) await this.#deliverBatch();
-        this.#turn = undefined;
+        this.#hasTurn = false;
         this.#lastError = undefined;
         this.plan();
       } catch (error) {
-        this.#turn = undefined;
+        this.#hasTurn = false;
         if (this.#isStopped) return;
         this.#noteFailure(error as Error);
         // In real time, since a frozen clock does not keep a disk from being put right.
@@ -148,7 +148,7 @@ export class Delivery {
 
   #nextWindow(): Window {
     if (this.#progress.unfinished !== undefined) return this.#progress.unfinished;
-    const opensMs = this.oldestPendingMs();
+    const opensMs = this.oldestNeededMs();
     return { opensMs, closesMs: opensMs + this.#channel().freshnessSec * SECOND_MS };
   }
 
@@ -162,10 +162,9 @@ export class Delivery {
   }
 
   #noteFailure(cause: Error): void {
-    if (this.#lastError === undefined) {
-      const message = `Channel ${this.#channel().name} cannot deliver, and will keep trying: ${cause.message}`;
+    const message = `Channel ${this.#channel().name} cannot deliver, and will keep trying: ${cause.message}`;
+    if (this.#lastError === undefined)
       this.#environment.runtime.report(new BrokerError(message, { cause }));
-    }
-    this.#lastError = cause.message;
+    this.#lastError = message;
   }
 }
