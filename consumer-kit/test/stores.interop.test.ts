@@ -12,7 +12,10 @@ import {
 } from "./transaction-suite.ts";
 
 const postgres = await startPostgres();
-const dynamoDb = await startDynamoDb();
+const dynamoDb = await startDynamoDb().catch(async (error) => {
+  await postgres.close();
+  throw error;
+});
 afterAll(() => Promise.all([postgres.close(), dynamoDb.close()]));
 const { connectionString } = postgres;
 const { clientConfig } = dynamoDb;
@@ -67,6 +70,23 @@ describe("the PostgreSQL store", () => {
     await expect(run({ maxRetries: 0, eachTransaction }).running).rejects.toThrow(
       /halted .*aborted/,
     );
+  });
+
+  it.each([
+    ["the server ends", (tx) => tx.query("SELECT pg_terminate_backend(pg_backend_pid())")],
+    ["breaks", (tx) => Promise.all([tx.query("SELECT 1"), tx.connection.stream.destroy()])],
+  ])("does not blame the record for a connection that %s under its handler", async (_, cut) => {
+    const { put, run, write, effects } = await setUpEffects("PostgreSQL", connectionString);
+    await put(numbered(1));
+    let calls = 0;
+    const consumer = run({
+      maxRetries: 0,
+      eachTransaction: (records, { tx }) => (calls++ === 0 ? cut(tx) : write(tx, records)),
+      deadLetter() {},
+    });
+    await consumer.caughtUp();
+    await consumer.stop();
+    expect(await effects()).toEqual([0]);
   });
 
   it("leaves connections of a borrowed pool for heartbeats", async () => {

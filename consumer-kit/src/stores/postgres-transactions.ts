@@ -41,13 +41,15 @@ export function postgresTransactions(
         };
         // Closing the connection rolls back, and leaves work that runs on with nothing to write to.
         const giveUp = (): void => release(true);
-        // A broken connection fails its next query. Unheard, its report would end the process.
-        const ignore = (): void => {};
-        client.on("error", ignore);
+        let isBroken = false;
+        const noteBroken = (): void => {
+          isBroken = true;
+        };
+        client.on("error", noteBroken);
         signal.addEventListener("abort", giveUp);
         try {
-          const isCommitted = await run(client, update, write, work);
-          client.off("error", ignore);
+          const isCommitted = await run(client, update, write, work, () => isBroken);
+          client.off("error", noteBroken);
           release(false);
           return isCommitted;
         } finally {
@@ -63,10 +65,17 @@ async function run(
   update: string,
   { partition, key, expectedVersion, value, idleTimeoutMs }: FencedWrite,
   work: (tx: PostgresTransaction) => unknown,
+  isBroken: () => boolean,
 ): Promise<boolean> {
   const begin = `BEGIN; ${MARK_OURS}; SET LOCAL idle_in_transaction_session_timeout = ${Math.ceil(idleTimeoutMs)}`;
   await client.query(begin).catch(asStoreFailure);
-  await work(client);
+  try {
+    await work(client);
+  } catch (error) {
+    // The server has ended the session, as in a fail-over, so the record is not to blame.
+    if (isBroken() || (error as { severity?: string })?.severity === "FATAL") asStoreFailure(error);
+    throw error;
+  }
   try {
     // Last, so that the lease's row is not locked against a new owner while the work runs.
     const values = [partition, key, expectedVersion, value];
