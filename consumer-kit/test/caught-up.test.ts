@@ -11,6 +11,7 @@ import {
   numberOf,
   numbersOf,
   range,
+  rewriteReplies,
   setUp,
   sleep,
   sorted,
@@ -109,6 +110,52 @@ describe("caughtUp()", () => {
     expect(
       consumer.calls("GetRecords").filter(({ input }) => input.Limit === 1).length,
     ).toBeLessThan(30);
+  });
+
+  it.each(["its own", "another worker's"])(
+    "does not believe that %s reader is as near the tip as empty pages say",
+    async (whose) => {
+      const { broker, start, put } = await setUp({ realistic: true, throttle: true });
+      broker.clock.advance({ hours: 5 });
+      await put(numbered(1));
+      broker.clock.advance({ hours: 1 });
+      rewriteReplies(broker, "GetRecords", (reply) => ({
+        ...reply,
+        MillisBehindLatest: Math.min(reply.MillisBehindLatest, 1_000),
+      }));
+      const owner = start({ checkpointIntervalMs: 0 });
+      await owner.ready();
+      await (whose === "its own" ? owner : start()).caughtUp();
+      expect(numbersOf(owner.seen)).toEqual([0]);
+    },
+  );
+
+  it("learns from another worker, without delay, that it has crossed quiet time", async () => {
+    const { broker, start } = await setUp({ realistic: true, throttle: true });
+    broker.clock.advance({ hours: 20 });
+    await start().ready();
+    const other = start();
+    const startMs = nowMs();
+    await other.caughtUp();
+    expect(nowMs() - startMs).toBeLessThan(30_000);
+    expect(other.calls("GetRecords").length).toBeLessThan(5);
+  });
+
+  it("waits on AWS for a record that is acknowledged but cannot be read yet", async () => {
+    const { broker, start, put } = await setUp({ posesAsAws: true });
+    const consumer = start();
+    await sleep(10_000);
+    await put(numbered(1));
+    const readableAtMs = nowMs() + 900;
+    broker.intercept = async (operation, call, answer) => {
+      const reply = await answer();
+      if (operation !== "GetRecords" || nowMs() >= readableAtMs) return reply;
+      const NextShardIterator = JSON.parse(call.body).ShardIterator;
+      const empty = { Records: [], NextShardIterator, MillisBehindLatest: 0 };
+      return { ...reply, body: Buffer.from(JSON.stringify(empty)) };
+    };
+    await consumer.caughtUp();
+    expect(numbersOf(consumer.seen)).toEqual([0]);
   });
 
   it("makes no claim while reads fail", async () => {

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { StoreError } from "millrace/consumer";
 import { afterAll, describe, expect, it } from "vitest";
-import { numbered, range } from "./harness.ts";
+import { numbered, range, until } from "./harness.ts";
 import { describeTransactions, setUpEffects } from "./transaction-suite.ts";
 
 const folder = await mkdtemp(join(tmpdir(), "millrace-transactions-"));
@@ -36,6 +36,30 @@ describe("a commit whose outcome is unknown", () => {
     await consumer.stop();
     expect(await effects()).toEqual(range(0, 12));
     expect(consumer.heard.warning[0].message).toMatch(/Could not commit .* the connection broke/);
+  });
+});
+
+describe("a checkpoint that is of another stream", () => {
+  it("does not make this stream's records, which have lower numbers, pass for committed", async () => {
+    const { kinesis, put, run, write, effects, group } = await setUpEffects("SQLite", path);
+    const handlers = { eachTransaction: (records, { tx }) => write(tx, records) };
+    const first = run(handlers);
+    await first.ready();
+    await first.stop();
+    await kinesis.createStream({ StreamName: "later", ShardCount: 1 });
+    const foreign = { StreamName: "later", PartitionKey: "k", Data: Buffer.of(0) };
+    const checkpoint = { sequenceNumber: (await kinesis.putRecord(foreign)).SequenceNumber };
+    const { store } = group;
+    const partition = (await store.partitions("leases")).find((name) => name.endsWith(group.group));
+    const [{ key, version, value }] = await store.list(partition);
+    await store.put(partition, key, version, JSON.stringify({ ...JSON.parse(value), checkpoint }));
+
+    await put(numbered(3));
+    const next = run(handlers, { checkpointIntervalMs: 60_000 });
+    await until(() => next.stats().recordsDone === 3);
+    await next.stop();
+    expect(next.heard.gap).toMatchObject([{ reason: "stream-recreated" }]);
+    expect(await effects()).toEqual([0, 1, 2]);
   });
 });
 

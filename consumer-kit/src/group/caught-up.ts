@@ -9,7 +9,7 @@ import { undonePages } from "../shard/undone-pages.ts";
 import { allSettled } from "../support/all-settled.ts";
 import { Limiter } from "../support/limiter.ts";
 import type { WorkerContext } from "../worker-context.ts";
-import type { Origin } from "./entries.ts";
+import { type Origin, readThroughMs } from "./entries.ts";
 import type { HeldShards } from "./held-shards.ts";
 import { Lineage, latestGeneration, startOf } from "./lineage.ts";
 
@@ -25,7 +25,10 @@ export async function untilCaughtUp(context: WorkerContext, held: HeldShards): P
   const { runtime, settings, store, stream, watcher } = context;
   const { signal, clock, connection } = stream;
   await watcher.refreshed(signal);
-  const throughMs = clock.nowMs() + (connection.lastStamp?.isMillrace ? 0 : SECOND_MS);
+  // AWS tells its time in whole seconds, and can take up to a second to make a record readable.
+  const marginMs = connection.lastStamp?.isMillrace ? 0 : SECOND_MS;
+  const throughMs = clock.nowMs() + marginMs;
+  if (marginMs > 0) await sleep(runtime, marginMs, signal);
   let check: BacklogCheck | undefined;
   for (
     let waitMs = FIRST_WAIT_MS;
@@ -101,19 +104,21 @@ class BacklogCheck {
       this.#origin,
     ).resumePointOf(shard);
     if (stored.finished) return undefined;
-    const { doneThroughMs } = runner?.lease.saved ?? stored;
-    if (doneThroughMs > this.#throughMs) return undefined;
-    // Its owner needs all the shard's reads to cross hours of empty pages, and says when it has.
-    const isFarBehind = (): boolean => doneThroughMs < stream.clock.nowMs() - HOUR_MS;
-    if (isFarBehind()) return "unread";
     const position = runner?.lease.position ?? stored;
+    const readMs = readThroughMs(start, position);
+    if (readMs > this.#throughMs) return undefined;
+    // Its owner needs all the shard's reads to cross hours of empty pages, and says when it has.
+    // An owner that is stuck at a later record says only how far it is done, which we then check.
+    const { doneThroughMs } = runner?.lease.saved ?? stored;
+    const isFarBehind = (): boolean =>
+      readMs < stream.clock.nowMs() - HOUR_MS && doneThroughMs <= this.#throughMs;
+    if (isFarBehind()) return "unread";
     // Reads are few and shared, so none is spent until the shard has moved.
     const known = this.#pending.get(shard);
     const isStillThere = known && known.arrivalTimeMs > stream.horizonMs;
     if (isStillThere && !hasReached(position.checkpoint, { sequenceNumber: known.sequenceNumber }))
       return known;
-    const from = { ...position, quietUntilMs: Math.max(position.quietUntilMs ?? 0, doneThroughMs) };
-    for await (const { records } of undonePages(stream, shardId, from, start)) {
+    for await (const { records } of undonePages(stream, shardId, position, start)) {
       if (records.length > 0) return records[0];
       if (isFarBehind()) return "unread";
     }

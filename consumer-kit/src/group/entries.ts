@@ -87,6 +87,17 @@ export interface Position {
   readonly continuation?: string | undefined;
 }
 
+/**
+ * No record that is owed and arrived before this time follows the position. Unlike `doneThroughMs`,
+ * it rests on records and on reads of the tip, never on how far behind an empty page says it is.
+ */
+export function readThroughMs(
+  start: Start,
+  { arrivalTimeMs = 0, quietUntilMs = 0 }: Position,
+): number {
+  return Math.max(start.owedSinceMs, arrivalTimeMs, quietUntilMs);
+}
+
 export interface Progress extends Position {
   readonly generation: number;
   /** By the wall clock of the worker that saved it. Only ever shown. */

@@ -1,11 +1,17 @@
 import { MINUTE_MS } from "../../../common/src/time.ts";
 import { StoreError } from "../errors.ts";
-import { type ConsumerRecord, checkpointAt, hasReached } from "../record.ts";
+import { type Checkpoint, type ConsumerRecord, checkpointAt, hasReached } from "../record.ts";
 import { Condition } from "../support/condition.ts";
 import { Limiter } from "../support/limiter.ts";
 import { retrying } from "../support/retry.ts";
 import type { WorkerContext } from "../worker-context.ts";
-import type { DoneAheadState, LeaseState, Position } from "./entries.ts";
+import {
+  type DoneAheadState,
+  type LeaseState,
+  type Position,
+  readThroughMs,
+  type Start,
+} from "./entries.ts";
 
 /** An idle shard is written this often, so that its next reader need not cross the quiet time. */
 const IDLE_SAVE_INTERVAL_MS = 10 * MINUTE_MS;
@@ -26,6 +32,8 @@ export class Lease {
   #hasNewRecords = false;
   /** A transaction may have committed, or may yet. Nothing else is written until that is settled. */
   #isUnsure = false;
+  /** Where such a transaction was last found to have moved the checkpoint. */
+  #foundCommitted: Checkpoint | undefined;
   #onLost: (() => void) | undefined;
   #isClosed = false;
   #saving: Promise<void> | undefined;
@@ -49,9 +57,9 @@ export class Lease {
   }
 
   /** Saves progress in the background until the lease is released. */
-  startSaving(onLost: () => void): void {
+  startSaving(start: Start, onLost: () => void): void {
     this.#onLost = onLost;
-    this.#saving = this.#keepSaving().catch(this.#context.reporter.fail);
+    this.#saving = this.#keepSaving(start).catch(this.#context.reporter.fail);
   }
 
   /** This record and all before it are done. */
@@ -88,7 +96,8 @@ export class Lease {
         this.#onLost?.();
         return false;
       }
-      if (hasReached(this.saved.checkpoint, position.checkpoint)) return true;
+      // The saved checkpoint is no evidence, since it may be a higher number of another stream.
+      if (hasReached(this.#foundCommitted, position.checkpoint)) return true;
       const state = this.#stateAt(position, Math.max(this.#doneThroughMs, last.arrivalTimeMs));
       try {
         this.#isUnsure = !(await store.putLeaseWith(
@@ -102,8 +111,10 @@ export class Lease {
         this.#isUnsure = error instanceof StoreError;
         throw error;
       }
-      if (!this.#isUnsure) this.#adopt(state);
-      return !this.#isUnsure;
+      if (this.#isUnsure) return false;
+      this.#done = state;
+      this.#noteSaved(state);
+      return true;
     });
   }
 
@@ -122,11 +133,13 @@ export class Lease {
     return retrying({ settings, signal: store.signal }, () => this.#save(change));
   }
 
-  async #keepSaving(): Promise<void> {
+  async #keepSaving(start: Start): Promise<void> {
     const { runtime, settings, reporter, stream } = this.#context;
     const isDue = (): boolean =>
       this.#hasNewRecords ||
       this.#doneThroughMs - this.saved.doneThroughMs > IDLE_SAVE_INTERVAL_MS ||
+      readThroughMs(start, this.position) - readThroughMs(start, this.saved) >
+        IDLE_SAVE_INTERVAL_MS ||
       stream.retentionMs < (this.saved.retentionMs ?? 0);
     for (;;) {
       await this.#changed.until(() => this.#isClosed || isDue());
@@ -153,20 +166,17 @@ export class Lease {
     while (this.#isUnsure) {
       const current = await store.readLease(this.shardId);
       if (current?.state.epoch !== this.saved.epoch) return false;
-      if (!(await store.putLease(this.shardId, current.version, current.state))) continue;
+      const { version, state } = current;
+      if (!(await store.putLease(this.shardId, version, state))) continue;
       this.#isUnsure = false;
-      this.#version = current.version;
-      this.#adopt(current.state);
+      this.#version = version;
+      if (state.checkpoint && this.#isNew(state)) {
+        this.#foundCommitted = state.checkpoint;
+        if (!hasReached(this.position.checkpoint, state.checkpoint)) this.#done = state;
+      }
+      this.#noteSaved(state);
     }
     return true;
-  }
-
-  /** For a state that is stored, and may be ahead of what is known to be done. */
-  #adopt(state: LeaseState): void {
-    if (state.checkpoint && !hasReached(this.position.checkpoint, state.checkpoint))
-      this.#done = state;
-    this.#doneThroughMs = Math.max(this.#doneThroughMs, state.doneThroughMs);
-    this.#noteSaved(state);
   }
 
   async #write(change: Partial<LeaseState>): Promise<boolean> {
@@ -209,6 +219,7 @@ export class Lease {
     const moved = this.#isNew(state) ? state.checkpoint : undefined;
     this.#version++;
     this.saved = state;
+    this.#doneThroughMs = Math.max(this.#doneThroughMs, state.doneThroughMs);
     this.#hasNewRecords = this.#isNew(this.position);
     if (moved) this.#context.reporter.emit("checkpoint", { shardId: this.shardId, ...moved });
   }

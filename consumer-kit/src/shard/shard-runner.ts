@@ -1,6 +1,7 @@
 import type { Cancel } from "../../../common/src/runtime.ts";
 import { StoreError } from "../errors.ts";
 import type { ReleaseReason, ShardStats } from "../events.ts";
+import type { Start } from "../group/entries.ts";
 import type { Lease } from "../group/lease.ts";
 import type { Processor, TimedWork } from "../handling/processor.ts";
 import { Round, type ShardContext } from "../handling/round.ts";
@@ -20,6 +21,7 @@ export class ShardRunner {
   readonly lease: Lease;
   readonly gate: Gate;
   readonly #context: ShardContext;
+  readonly #start: Start;
   readonly #processor: Processor;
   readonly #queue: RecordQueue;
   readonly #reader: ShardReader;
@@ -40,6 +42,7 @@ export class ShardRunner {
     this.lease = lease;
     this.gate = new Gate(context);
     this.#context = { ...context, gate: this.gate, lease };
+    this.#start = toRead.start;
     this.#processor = processor;
     this.#queue = new RecordQueue(
       budget,
@@ -68,7 +71,7 @@ export class ShardRunner {
   async run(): Promise<ReleaseReason> {
     const { fail } = this.#context.reporter;
     let isFinished = false;
-    this.lease.startSaving(() => this.lose());
+    this.lease.startSaving(this.#start, () => this.lose());
     this.#reader.run().catch(fail);
     this.#handleAll()
       .then((reachedEnd) => {

@@ -1,13 +1,11 @@
+import { getOrInsert } from "../../../common/src/maps.ts";
 import type { Store, StoreEntry } from "./store.ts";
 
 /** For tests and for readers that need not resume. Consumers that share one form a group. */
 export function memoryStore(): Store {
   const partitions = new Map<string, Map<string, StoreEntry>>();
-  const entriesOf = (partition: string): Map<string, StoreEntry> => {
-    const entries = partitions.get(partition) ?? new Map<string, StoreEntry>();
-    partitions.set(partition, entries);
-    return entries;
-  };
+  const entriesOf = (partition: string): Map<string, StoreEntry> =>
+    getOrInsert(partitions, partition, () => new Map());
   return {
     list: async (partition) => [...entriesOf(partition).values()],
     get: async (partition, key) => entriesOf(partition).get(key),
