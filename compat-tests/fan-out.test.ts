@@ -124,6 +124,22 @@ describe("SubscribeToShard", () => {
     expect(texts(await firstPage(kinesis, from))).toEqual(["first"]);
   });
 
+  it("does not say that a subscriber has caught up while a record waits for its budget", async () => {
+    const timers = new HeldTimers();
+    const { kinesis, clock, consumer } = await withConsumer(timers.given({ throttle: true }));
+    for (let n = 0; n < 3; n++) {
+      await put(kinesis, "x".repeat(MIB - 1));
+      clock.advance({ seconds: 10 });
+    }
+    const events = await subscribe(kinesis, consumer);
+    expect(countRecords([await events.next(), await events.next()])).toBe(2);
+
+    await timers.pass(5_000);
+
+    const idle = await events.next();
+    expect([idle.Records.length, idle.MillisBehindLatest]).toEqual([0, 10_000]);
+  });
+
   it("ends cleanly after five minutes", async () => {
     const { kinesis, clock, consumer } = await withConsumer();
     const events = await subscribe(kinesis, consumer);

@@ -1,7 +1,8 @@
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { DynamoDB } from "@aws-sdk/client-dynamodb";
 import type { Broker } from "millrace";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { createChannel, put, startWithStream } from "../../compat-tests/channels/support.ts";
 import {
   ACCOUNT,
@@ -150,6 +151,24 @@ describe("/metrics", () => {
     const expected = { incoming_records_total: 1, write_throughput_exceeded_total: 1 };
     expect(await scrape(broker, "kinesis_stream_", ORDERS)).toMatchObject(expected);
     expect(await scrape(broker, "kinesis_shard_", SHARD)).toMatchObject(expected);
+  });
+
+  it("counts the changes that a table writes to a stream", async () => {
+    const table = {
+      TableName: "items",
+      BillingMode: "PAY_PER_REQUEST",
+      KeySchema: [{ AttributeName: "id", KeyType: "HASH" }],
+      AttributeDefinitions: [{ AttributeName: "id", AttributeType: "S" }],
+      KinesisStreamSpecification: { StreamArn: arnOf("orders") },
+    };
+    const { broker } = await start({ streams: { orders: 1 }, tables: [table] });
+    const dynamoDb = new DynamoDB(broker.clientConfig);
+    onTestFinished(() => dynamoDb.destroy());
+    await dynamoDb.putItem({ TableName: "items", Item: { id: { S: "a" } } });
+    await broker.waitForRecords("orders", 1);
+
+    expect((await scrape(broker, "kinesis_stream_", ORDERS)).incoming_records_total).toBe(1);
+    expect((await scrape(broker, "kinesis_shard_", SHARD)).incoming_records_total).toBe(1);
   });
 
   it("puts a slow call in the right latency buckets", async () => {

@@ -2,7 +2,7 @@ import type { BrokerOptions, LoggedRequest } from "millrace";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { serve } from "../../compat-tests/support/broker-process.ts";
 import { start } from "../../compat-tests/support/fixtures.ts";
-import { FIRST_SHARD, iteratorAtStart, putMany, repeat } from "./support/observers.ts";
+import { createQueue, FIRST_SHARD, iteratorAtStart, putMany, repeat } from "./support/observers.ts";
 
 const THROTTLED = "ProvisionedThroughputExceededException";
 
@@ -33,6 +33,21 @@ describe("onRequest", () => {
       { ...common, operation: "PutRecords", records: 2 },
       { ...common, operation: "DescribeStreamSummary", records: 0 },
     ]);
+  });
+
+  it("explains the entries that a queue refused", async () => {
+    const { kinesis, log } = await startLogged({ streams: [{ name: "orders" }] });
+    const QueueARN = await createQueue(kinesis);
+    await putMany(kinesis, ["a", "b"]);
+    const { QueueRecords } = await kinesis.receiveQueueRecords({ QueueARN });
+    const Entries = [...QueueRecords, { ReceiptHandle: "damaged" }];
+    await kinesis.acknowledgeQueueRecords({ QueueARN, Entries });
+    expect(log.at(-1)).toMatchObject({
+      stream: "orders",
+      status: 200,
+      records: 2,
+      refusal: { error: "InvalidArgumentException", reason: "Invalid ReceiptHandle.", records: 1 },
+    });
   });
 
   it("names the shard, the key and the limit when some entries are throttled", async () => {

@@ -11,7 +11,7 @@ import {
   wholeNumber,
 } from "../../../common/src/options.ts";
 import { BrokerError, checkOpen, ServiceError } from "../kernel/errors.ts";
-import { appendAll, type PlacedRecord, place } from "../services/kinesis/inlet.ts";
+import { appendGranted, type PlacedRecord, place } from "../services/kinesis/inlet.ts";
 import type { Shard } from "../services/kinesis/streams/shards/shard.ts";
 import type { Stream } from "../services/kinesis/streams/stream.ts";
 import type { NewRecord, PutResult } from "./control-types.ts";
@@ -44,7 +44,8 @@ export async function putRecords(
     const placed = place(stream, records);
     checkSizes(stream, placed);
     checkArrivals(stream, placed);
-    const positions = appendAll(stream, placed);
+    store.checkSpace(placed.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0));
+    const positions = appendGranted(stream, placed);
     await store.durable();
     return placed.map(({ shard, arrivalMs }, index) => ({
       shardId: shard.id,

@@ -31,6 +31,7 @@ export class KinesisCall implements Call, Context {
   readonly #input: unknown;
   readonly #caller: Owner;
   readonly #client: Client;
+  #account: Account | undefined;
 
   constructor(
     { catalogue, faults }: Pick<KinesisCall, "catalogue" | "faults">,
@@ -48,9 +49,9 @@ export class KinesisCall implements Call, Context {
     this.#client = client;
   }
 
-  /** Looked up each time, since a reset can come while a fault holds the call back. */
   get account(): Account {
-    return this.catalogue.account(this.#caller);
+    this.#account ??= this.catalogue.account(this.#caller);
+    return this.#account;
   }
 
   get signal(): AbortSignal {
@@ -62,6 +63,8 @@ export class KinesisCall implements Call, Context {
   }
 
   run(): Handled {
+    // A reset may have come while a fault held the call back.
+    this.#account = undefined;
     const { name, rate } = this.#operation;
     if (rate !== undefined && this.catalogue.environment.behaviour.controlQuotas) {
       this.account.quotas.spendCall(name, rate, this.target().stream);
@@ -108,9 +111,9 @@ export class KinesisCall implements Call, Context {
   }
 
   #refusal(failure: Failure | undefined): Refusal | undefined {
-    const { turnedAway, refusedRecords: records } = this.usage;
+    const { entries, turnedAway, refusedRecords: records } = this.usage;
     if (turnedAway === undefined || (failure !== undefined && failure.type !== turnedAway.error)) {
-      return refusalOf(failure, records);
+      return refusalOf(failure ?? entries?.find(Boolean), records);
     }
     const { error, cause, shard, partitionKey } = turnedAway;
     return { error, reason: REASONS[cause], shardId: shard.id, partitionKey, records };

@@ -5,6 +5,7 @@ import { Write } from "./streams/records/write.ts";
 import { append } from "./streams/records/writes.ts";
 import type { Shard } from "./streams/shards/shard.ts";
 import type { Stream } from "./streams/stream.ts";
+import { Usage } from "./streams/usage.ts";
 
 interface InnerRecord {
   readonly partitionKey?: string | undefined;
@@ -39,13 +40,7 @@ export function place(stream: Stream, records: readonly InnerRecord[]): PlacedRe
   });
 }
 
-/** Appends all of the records or none, and returns their positions. */
-export function appendAll(stream: Stream, records: readonly PlacedRecord[]): number[] {
-  stream.environment.store.checkSpace(records.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0));
-  return appendGranted(stream, records);
-}
-
-/** Does not ask for space. A write has one arrival time, so each run of them is one. */
+/** Returns their positions. Does not ask for space. */
 export function appendGranted(stream: Stream, records: readonly PlacedRecord[]): number[] {
   const runs: PlacedRecord[][] = [];
   for (const record of records) {
@@ -53,13 +48,15 @@ export function appendGranted(stream: Stream, records: readonly PlacedRecord[]):
     if (run?.[0]?.arrivalMs === record.arrivalMs) run.push(record);
     else runs.push([record]);
   }
-  return runs.flatMap((run) => {
-    const keys = ByteList.of(run.map(({ partitionKey }) => partitionKey));
-    const data = ByteList.of(run.map((record) => record.data));
-    const shards = run.map(({ shard }) => shard);
-    const { arrivalMs } = run[0] as PlacedRecord;
-    return append(stream, new Write({ keys, data }, shards, arrivalMs), "granted");
-  });
+  return runs.flatMap((run) => append(stream, writeOf(run), "granted"));
+}
+
+/** The records must share one arrival time. */
+function writeOf(records: readonly PlacedRecord[]): Write {
+  const keys = ByteList.of(records.map(({ partitionKey }) => partitionKey));
+  const data = ByteList.of(records.map((record) => record.data));
+  const shards = records.map(({ shard }) => shard);
+  return new Write({ keys, data }, shards, records[0]?.arrivalMs ?? 0);
 }
 
 /** How another service reaches streams. */
@@ -74,11 +71,17 @@ export class Inlet {
     return this.#find(streamArn) !== undefined;
   }
 
-  /** Appends at once, and resolves when the records are durable. */
-  put(streamArn: string, records: { partitionKey: string; data: Buffer }[]): Promise<void> {
+  /** Appends at once, and resolves when the records are durable. Metrics count it as PutRecords. */
+  async put(streamArn: string, records: { partitionKey: string; data: Buffer }[]): Promise<void> {
     const stream = this.#find(streamArn) as Stream;
-    appendAll(stream, place(stream, records));
-    return stream.environment.store.durable();
+    const { runtime, store } = stream.environment;
+    const startedMs = runtime.monotonicMs();
+    const usage = new Usage("PutRecords");
+    usage.stream = stream;
+    usage.write = writeOf(place(stream, records));
+    append(stream, usage.write);
+    await store.durable();
+    usage.settle(runtime.monotonicMs() - startedMs, undefined);
   }
 
   #find(streamArn: string): Stream | undefined {

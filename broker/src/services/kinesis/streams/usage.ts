@@ -1,5 +1,5 @@
 import { ByteList } from "../../../kernel/byte-list.ts";
-import { THROUGHPUT_EXCEEDED } from "../../../kernel/errors.ts";
+import { type ServiceError, THROUGHPUT_EXCEEDED } from "../../../kernel/errors.ts";
 import type { PollerIdentity, ServedCall } from "./attachment.ts";
 import type { Page } from "./records/reads.ts";
 import { type Cause, type TurnedAway, Write } from "./records/write.ts";
@@ -14,6 +14,8 @@ export class Usage implements ServedCall {
   page: Page | undefined = undefined;
   throttledRead: Shard | undefined = undefined;
   poller: PollerIdentity | undefined = undefined;
+  /** For each entry of a queue's batch call: why it failed, if it did. */
+  entries: readonly (ServiceError | undefined)[] | undefined = undefined;
   latencyMs = 0;
   error: string | undefined = undefined;
   #turnedAway: TurnedAway | undefined;
@@ -22,13 +24,13 @@ export class Usage implements ServedCall {
     this.operation = operation;
   }
 
-  /** Written or read. */
+  /** Written, read, or acted on by a queue. */
   get records(): number {
-    return this.page?.count ?? (this.write?.length ?? 0) - this.refusedRecords;
+    return this.page?.count ?? ((this.write ?? this.entries)?.length ?? 0) - this.refusedRecords;
   }
 
   get refusedRecords(): number {
-    return this.write?.refusedCount ?? 0;
+    return this.write?.refusedCount ?? this.entries?.filter(Boolean).length ?? 0;
   }
 
   get turnedAway(): TurnedAway | undefined {

@@ -7,7 +7,7 @@ import {
 import type { Cancel } from "../../../../../../common/src/runtime.ts";
 import { SECOND_MS } from "../../../../../../common/src/time.ts";
 import { TokenBucket } from "../../../../../../common/src/token-bucket.ts";
-import { NO_RECORDS, type Page, type PageLimits, readPage } from "../../streams/records/reads.ts";
+import { emptyPage, type Page, type PageLimits, readPage } from "../../streams/records/reads.ts";
 import type { Shard } from "../../streams/shards/shard.ts";
 import { shardDoesNotExist } from "../../streams/shards/shard-set.ts";
 import type { Stream } from "../../streams/stream.ts";
@@ -67,7 +67,7 @@ export class Subscription {
     while (await this.#nextEventIsDue()) {
       if (stream.isDeleted) throw shardDoesNotExist(shard.index, stream.description);
       const nowMs = stream.environment.clock.nowMs();
-      const page = this.#waitForBudgetMs(nowMs) > 0 ? this.#emptyPage() : this.#read(nowMs);
+      const page = this.#read(nowMs);
       if (page.isLast) return yield { page, continuation: undefined };
       const last = page.parts.at(-1)?.range;
       // On an idle shard the number goes on rising, since its time field does.
@@ -77,20 +77,17 @@ export class Subscription {
   }
 
   #read(nowMs: number): Page {
-    const page = readPage(this.#shard, this.#position, EVENT_LIMITS);
+    const shard = this.#shard;
+    if (this.budget?.has(1, nowMs) === false) {
+      const waitingMs = shard.log.arrivalAt(
+        shard.log.seek(this.#stream.horizonMs(), this.#position),
+      );
+      if (waitingMs !== undefined) return emptyPage(shard, this.#position, waitingMs);
+    }
+    const page = readPage(shard, this.#position, EVENT_LIMITS);
     this.#position = page.nextPosition;
     this.budget?.take(page.sizeBytes, nowMs);
     return page;
-  }
-
-  #emptyPage(): Page {
-    const page = readPage(this.#shard, this.#position, { maxRecords: 1, maxBytes: 0 });
-    return { ...page, ...NO_RECORDS, nextPosition: this.#position, isLast: false };
-  }
-
-  #waitForBudgetMs(nowMs: number): number {
-    const hasBacklog = this.#position < this.#shard.log.endPosition;
-    return hasBacklog ? (this.budget?.waitMs(1, nowMs) ?? 0) : 0;
   }
 
   /** Resolves to false if the subscription ends first. */
@@ -112,7 +109,7 @@ export class Subscription {
       const hasBacklog = this.#position < shard.log.endPosition;
       // A closed shard has not ended while records wait for their commit, which will wake us.
       const endsAtMs = shard.log.hasPending ? Number.POSITIVE_INFINITY : shard.closedAtMs;
-      const readyAtMs = hasBacklog ? nowMs + this.#waitForBudgetMs(nowMs) : endsAtMs;
+      const readyAtMs = hasBacklog ? nowMs + (this.budget?.waitMs(1, nowMs) ?? 0) : endsAtMs;
       if (readyAtMs <= nowMs) break;
       const cancel = Number.isFinite(readyAtMs) && clock.at(readyAtMs, () => this.#wake());
       await new Promise<void>((resolve) => {

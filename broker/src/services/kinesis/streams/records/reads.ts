@@ -16,8 +16,6 @@ export interface PagePart {
   readonly to: number;
 }
 
-export const NO_RECORDS = { parts: [], count: 0, sizeBytes: 0 } as const;
-
 export interface Page {
   readonly shard: Shard;
   readonly parts: readonly PagePart[];
@@ -96,22 +94,31 @@ export function realisticEmptyPage(shard: Shard, from: Cursor): Page | undefined
   if (behaviour.emptyPageChance === 0) return undefined;
   const nowMs = clock.nowMs();
   const horizonMs = shard.stream.horizonMs();
-  const emptyPage = (reachedMs: number): Page => ({
-    shard,
-    ...NO_RECORDS,
-    nextPosition: from.position,
-    reachedMs,
-    millisBehindLatest: lagMs(reachedMs, nowMs),
-    isLast: false,
-  });
   const waitingMs = shard.log.arrivalAt(shard.log.seek(horizonMs, from.position));
   const quietUntilMs = waitingMs ?? Math.min(nowMs, shard.closedAtMs);
   const furthestMs = Math.max(from.reachedMs, horizonMs) + behaviour.quietMsPerPage;
-  // A page that said 0 would claim that the reader has caught up.
   const isBehindAt = (ms: number): boolean => lagMs(ms, nowMs) > 0;
-  if (furthestMs < quietUntilMs && isBehindAt(furthestMs)) return emptyPage(furthestMs);
+  if (furthestMs < quietUntilMs && isBehindAt(furthestMs))
+    return emptyPage(shard, from.position, furthestMs);
   if (waitingMs === undefined || !isBehindAt(quietUntilMs)) return undefined;
-  return runtime.random() < behaviour.emptyPageChance ? emptyPage(quietUntilMs) : undefined;
+  return runtime.random() < behaviour.emptyPageChance
+    ? emptyPage(shard, from.position, quietUntilMs)
+    : undefined;
+}
+
+/** For a reader that has more to come. It never says 0, which would claim that it has caught up. */
+export function emptyPage(shard: Shard, position: number, reachedMs: number): Page {
+  const nowMs = shard.stream.environment.clock.nowMs();
+  return {
+    shard,
+    parts: [],
+    count: 0,
+    sizeBytes: 0,
+    nextPosition: position,
+    reachedMs,
+    millisBehindLatest: Math.max(SECOND_MS, lagMs(reachedMs, nowMs)),
+    isLast: false,
+  };
 }
 
 export function readRateExceeded({ id, stream }: Shard): string {

@@ -43,6 +43,7 @@ export function defineReceiptBatch<M extends Members>(definition: {
           return error === undefined ? apply(receipts, each) : injected(error);
         }),
       );
+      call.usage.entries = failures;
       const delayMs = Math.max(...struck.map((fault) => fault?.delayMs ?? 0));
       if (delayMs > 0) await pause(queue.environment.runtime, delayMs);
 
