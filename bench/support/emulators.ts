@@ -54,7 +54,7 @@ export const PEERS: Record<string, Emulator> = {
       run("python3", "-m", "venv", into);
       run(join(into, "bin/pip"), "install", "moto==5.2.5", "flask", "flask-cors");
     });
-    return { argv: [join(folder, "bin/moto_server"), "--port", port] };
+    return { argv: [join(folder, "bin/python"), "-m", "moto.server", "--port", port] };
   },
   ferrokinesis: ({ port }) => ferrokinesis(port),
   "ferrokinesis-disk": ({ port }, folder) => ferrokinesis(port, `--state-dir=${folder}`),
