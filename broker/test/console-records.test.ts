@@ -26,7 +26,7 @@ const numbered = (length: number) => Array.from({ length }, (_, n) => `${n}`);
 
 describe("browsing records", () => {
   it("lists the newest fifty of a stream, however they are spread over shards", async () => {
-    const { broker, kinesis } = await start({ streams: { orders: 70 } });
+    const { broker } = await start({ streams: { orders: 70 } });
     broker.clock.freeze();
     const writes = fc.array(fc.nat(200), { maxLength: 90, size: "max" });
     const property = fc.asyncProperty(writes, fc.constantFrom(3, 200), async (keys, spread) => {
@@ -35,7 +35,8 @@ describe("browsing records", () => {
       for (const key of keys) {
         // Records that arrive in the same millisecond are in order too.
         broker.clock.advance(Number(key % 7 === 0));
-        written.unshift((await putMany(kinesis, [`${key % spread}`])).Records?.[0].SequenceNumber);
+        const [put] = await broker.put("orders", [{ partitionKey: `${key % spread}`, data: "" }]);
+        written.unshift(put.sequenceNumber);
       }
       const { records }: RecordPage = await browse(broker);
       expect(records.map(({ sequenceNumber }) => sequenceNumber)).toEqual(written.slice(0, 50));

@@ -22,7 +22,7 @@ export function ScaleStream({ stream, label, onClose }: StreamProps): VNode {
         name="shards"
         type="number"
         required
-        min={Math.ceil(openShards / 2)}
+        min={Math.max(1, Math.floor(openShards / 2))}
         max={openShards * 2}
         defaultValue={`${openShards * 2}`}
       />

@@ -1,25 +1,16 @@
 import { defineOperation } from "../operation.ts";
-import { nextToken, pageSize } from "../shared/members.ts";
-import { NameListing } from "../shared/paging.ts";
-import { passesFilter, streamFilter } from "../shared/stream-filter.ts";
+import { pageByName } from "../shared/paging.ts";
+import { passesFilter, readerListing } from "../shared/reader-listing.ts";
 import { channelSummary } from "./shared/shapes.ts";
-
-const LISTING = new NameListing("channels");
 
 export const listChannels = defineOperation({
   name: "ListChannels",
   rate: { perSecond: 5 },
-  input: {
-    StreamFilter: streamFilter,
-    MaxResults: pageSize,
-    NextToken: nextToken,
-  },
+  input: readerListing,
 
-  handle({ StreamFilter, MaxResults, NextToken }, { account }) {
-    const wanted = account.channels
-      .all()
-      .filter(({ stream }) => passesFilter(stream, StreamFilter));
-    const page = LISTING.page(account, wanted, { MaxResults, NextToken });
+  handle(input, { account }) {
+    const wanted = account.channels.all().filter(({ stream }) => passesFilter(stream, input));
+    const page = pageByName("channels", account, wanted, input);
     return { ChannelSummaries: page.items.map(channelSummary), NextToken: page.NextToken };
   },
 });

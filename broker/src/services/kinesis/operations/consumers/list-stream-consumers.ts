@@ -4,11 +4,8 @@ import { findStreamCreatedAt } from "../../accounts/stream-lookup.ts";
 import { Consumer } from "../../readers/consumers/consumer.ts";
 import { defineOperation } from "../operation.ts";
 import { nextToken, pageSize, streamArn, streamId } from "../shared/members.ts";
-import { firstPage, invalidNextToken, namedAfter, PageTokens } from "../shared/paging.ts";
+import { pageByName } from "../shared/paging.ts";
 import { consumerSummary } from "./shared.ts";
-
-const MAX_PAGE = 100;
-const TOKENS = new PageTokens<[serial: number, last: string]>("consumers", ["number", "string"]);
 
 export const listStreamConsumers = defineOperation({
   name: "ListStreamConsumers",
@@ -23,14 +20,7 @@ export const listStreamConsumers = defineOperation({
 
   handle(input, call) {
     const stream = findStreamCreatedAt(call, input);
-    const { NextToken, MaxResults } = input;
-    const [serial, after] = NextToken ? TOKENS.open(stream, NextToken) : [stream.serial];
-    if (serial !== stream.serial) throw invalidNextToken();
-    const remaining = namedAfter(stream.attached(Consumer), after);
-    const { items, resumeAfter } = firstPage(remaining, MaxResults, MAX_PAGE);
-    return {
-      Consumers: items.map(consumerSummary),
-      NextToken: resumeAfter && TOKENS.issue(stream, [serial, resumeAfter.name]),
-    };
+    const page = pageByName(`consumers/${stream.serial}`, stream, stream.attached(Consumer), input);
+    return { Consumers: page.items.map(consumerSummary), NextToken: page.NextToken };
   },
 });

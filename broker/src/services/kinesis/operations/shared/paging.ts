@@ -33,24 +33,24 @@ export class PageTokens<Cursor extends readonly Field[]> {
   }
 }
 
-/** Streams, queues and channels are each listed by name, a hundred to a page. */
-export class NameListing {
-  readonly #tokens: PageTokens<[lastName: string]>;
-
-  constructor(listing: string) {
-    this.#tokens = new PageTokens<[lastName: string]>(listing, ["string"]);
-  }
-
-  page<Item extends { readonly name: string }>(
-    account: Listed,
-    all: Item[],
-    request: { NextToken?: string; MaxResults?: number; after?: string },
-  ): { items: Item[]; NextToken: string | undefined } {
-    const { NextToken, MaxResults } = request;
-    const after = NextToken ? this.#tokens.open(account, NextToken)[0] : request.after;
-    const { items, resumeAfter } = firstPage(namedAfter(all, after), MaxResults, NAMES_PER_PAGE);
-    return { items, NextToken: resumeAfter && this.#tokens.issue(account, [resumeAfter.name]) };
-  }
+/**
+ * Streams, consumers, queues and channels are each listed by name, in character-code order. A token
+ * is good only for the `listing` that gave it. `after` need not name an item.
+ */
+export function pageByName<Item extends { readonly name: string }>(
+  listing: string,
+  owner: Listed,
+  all: Item[],
+  request: { NextToken?: string; MaxResults?: number; after?: string },
+): { items: Item[]; NextToken: string | undefined } {
+  const { NextToken, MaxResults } = request;
+  const tokens = new PageTokens<[lastName: string]>(listing, ["string"]);
+  const after = NextToken ? tokens.open(owner, NextToken)[0] : (request.after ?? "");
+  const remaining = all
+    .filter(({ name }) => name > after)
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const { items, resumeAfter } = firstPage(remaining, MaxResults, NAMES_PER_PAGE);
+  return { items, NextToken: resumeAfter && tokens.issue(owner, [resumeAfter.name]) };
 }
 
 export function invalidNextToken(): Error {
@@ -67,12 +67,4 @@ export interface Slice<Item> {
 export function firstPage<Item>(all: Item[], size: number | undefined, cap: number): Slice<Item> {
   const items = all.slice(0, Math.min(size ?? cap, cap));
   return { items, resumeAfter: items.length < all.length ? items.at(-1) : undefined };
-}
-
-/** In character-code order. `after` need not name an item. */
-export function namedAfter<Item extends { readonly name: string }>(
-  all: Item[],
-  after = "",
-): Item[] {
-  return all.filter(({ name }) => name > after).sort((a, b) => (a.name < b.name ? -1 : 1));
 }

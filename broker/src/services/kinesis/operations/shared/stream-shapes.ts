@@ -10,10 +10,14 @@ export function creationTimestamp(epochMs: number): Date {
   return new Date(epochSeconds(epochMs) * SECOND_MS);
 }
 
-export function streamSummary({ name, arn, state }: Stream): Output {
+export function streamIdentity({ arn, state }: Stream): Output {
+  return { StreamARN: arn, StreamCreationTimestamp: creationTimestamp(state.createdAtMs) };
+}
+
+export function streamSummary(stream: Stream): Output {
+  const { name, state } = stream;
   return {
-    StreamARN: arn,
-    StreamCreationTimestamp: creationTimestamp(state.createdAtMs),
+    ...streamIdentity(stream),
     StreamModeDetails: { StreamMode: state.mode },
     StreamName: name,
     StreamStatus: state.status,

@@ -1,10 +1,8 @@
 import { invalidArgument } from "../../../../kernel/errors.ts";
 import { defineOperation } from "../operation.ts";
 import { name, nextToken, pageSize } from "../shared/members.ts";
-import { NameListing } from "../shared/paging.ts";
+import { pageByName } from "../shared/paging.ts";
 import { streamSummary } from "../shared/stream-shapes.ts";
-
-const LISTING = new NameListing("streams");
 
 export const listStreams = defineOperation({
   name: "ListStreams",
@@ -15,7 +13,7 @@ export const listStreams = defineOperation({
     if (NextToken !== undefined && ExclusiveStartStreamName !== undefined) {
       throw invalidArgument("ExclusiveStartStreamName and NextToken cannot be provided together.");
     }
-    const page = LISTING.page(account, account.streams.all(), {
+    const page = pageByName("streams", account, account.streams.all(), {
       NextToken,
       MaxResults: Limit,
       after: ExclusiveStartStreamName,

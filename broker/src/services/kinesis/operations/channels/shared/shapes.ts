@@ -1,10 +1,14 @@
 import type { Output } from "../../../../../wire/schema/output.ts";
 import type { Channel } from "../../../readers/channels/channel.ts";
 import type { Destination } from "../../../readers/channels/state.ts";
-import { creationTimestamp } from "../../shared/stream-shapes.ts";
+import { creationTimestamp, streamIdentity } from "../../shared/stream-shapes.ts";
 
 export function channelSummary(channel: Channel): Output {
-  return { ...identity(channel), ChannelDestinationType: "S3", Streams: [source(channel)] };
+  return {
+    ...identity(channel),
+    ChannelDestinationType: "S3",
+    Streams: [streamIdentity(channel.stream)],
+  };
 }
 
 export function channelDescription(channel: Channel): Output {
@@ -35,7 +39,7 @@ export function channelDescription(channel: Channel): Output {
     },
     ServiceExecutionRoleARN: roleArn,
     StreamConfigurationList: [
-      { ...source(channel), RecordConfiguration: { RecordFormatType: format } },
+      { ...streamIdentity(channel.stream), RecordConfiguration: { RecordFormatType: format } },
     ],
   };
 }
@@ -47,13 +51,6 @@ function identity({ arn, id, name, state }: Channel): Output {
     ChannelId: id,
     ChannelName: name,
     ChannelStatus: state.status,
-  };
-}
-
-function source({ stream }: Channel): Output {
-  return {
-    StreamARN: stream.arn,
-    StreamCreationTimestamp: creationTimestamp(stream.state.createdAtMs),
   };
 }
 

@@ -1,7 +1,12 @@
 import type { Output } from "../../../../../wire/schema/output.ts";
 import type { Queue } from "../../../readers/queues/queue.ts";
+import { streamIdentity } from "../../shared/stream-shapes.ts";
 
-export function queueDetails({ arn, name, state }: Queue): Output {
+export function queueSummary(queue: Queue): Output {
+  return { ...queueDetails(queue), Streams: [streamIdentity(queue.stream)] };
+}
+
+function queueDetails({ arn, name, state }: Queue): Output {
   return {
     QueueARN: arn,
     QueueCreationTimestamp: new Date(state.createdAtMs),
