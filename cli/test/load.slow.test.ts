@@ -216,6 +216,16 @@ describe("millrace load", () => {
     });
   });
 
+  it("passes no gate if every write failed", async () => {
+    const { broker, millrace } = await lab({ streams: { s: 1 } });
+    broker.faults.add({ operation: "PutRecords", error: "InternalFailure" });
+
+    const { code, stdout } = await millrace("load s --rate 100 --duration 100ms --max-load 80%");
+
+    expect(stdout).toContain("Failed: no record was written");
+    expect(code).toBe(2);
+  });
+
   it("stops at an error that every call would meet", async () => {
     const { millrace } = await lab({ streams: { s: 1 } });
 

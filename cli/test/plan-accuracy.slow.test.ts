@@ -1,9 +1,10 @@
 import { expect, it, onTestFinished } from "vitest";
 import { Connection } from "../../common/src/client/connection.ts";
+import { getRecords } from "../../common/src/client/get-records.ts";
 import { RecordWriter } from "../../common/src/client/put-records.ts";
 import { seededRandom } from "../../common/src/random.ts";
 import { start } from "../../compat-tests/support/fixtures.ts";
-import { SEND_EVERY_MS } from "../src/lab/workload/schedule.ts";
+import { pollAgainInMs, SEND_EVERY_MS } from "../src/lab/workload/schedule.ts";
 import { workloadOf } from "../src/lab/workload/workload.ts";
 import { EntryMaker } from "../src/load/entries.ts";
 import { fileOf } from "./command.ts";
@@ -82,4 +83,54 @@ it("predicts the throttled share of an on-demand stream as it scales", async () 
   const measured = await throttledByBroker(line, {});
   expect(measured).toBeGreaterThan(0.02);
   expect(Math.abs(predicted.throttled / predicted.offered - measured)).toBeLessThan(0.02);
+});
+
+/** Runs pollers against the broker, on many shards at once so that chance evens out. */
+async function readsRefusedByBroker({ shards, readers, bytesPerSecond, seconds }) {
+  const { broker, kinesis } = await start({ streams: { s: shards } });
+  broker.clock.freeze();
+  const connection = new Connection({ clientConfig: broker.clientConfig });
+  onTestFinished(() => connection.close());
+  const random = seededRandom(1);
+  const stream = { StreamName: "s" };
+  const { Shards } = await kinesis.listShards(stream);
+  const pollers = [];
+  for (const { ShardId } of Shards.flatMap((shard) => Array(readers).fill(shard))) {
+    const from = { ...stream, ShardId, ShardIteratorType: "LATEST" };
+    const { ShardIterator } = await kinesis.getShardIterator(from);
+    pollers.push({ iterator: ShardIterator, atMs: random() * 1_000 });
+  }
+  const tickMs = 25;
+  const data = Buffer.alloc((bytesPerSecond * tickMs) / 1_000);
+  const entries = Shards.map(({ HashKeyRange }) => ({
+    partitionKey: "k",
+    explicitHashKey: HashKeyRange.StartingHashKey,
+    data,
+  }));
+  let [calls, refused] = [0, 0];
+  for (let atMs = tickMs; atMs <= seconds * 1_000; atMs += tickMs) {
+    broker.clock.advance(tickMs);
+    await broker.put("s", entries);
+    for (const poller of pollers.filter((each) => each.atMs <= atMs)) {
+      const request = { stream, iterator: poller.iterator, makeRecord: () => null };
+      const reply = await getRecords(connection, request).catch(() => undefined);
+      calls++;
+      if (reply) poller.iterator = reply.nextIterator;
+      else refused++;
+      poller.atMs += reply ? 1_000 : pollAgainInMs(1_000, random);
+    }
+  }
+  return refused / calls;
+}
+
+it.each([
+  [2, 760_000],
+  [3, 560_000],
+])("predicts the reads refused to %i pollers of %i B/s", async (readers, bytesPerSecond) => {
+  const line = `--shards 1 --rate 100 --size ${bytesPerSecond / 100} --readers ${readers}`;
+
+  const { predicted } = await planned(`${line} --duration 30s`);
+
+  const measured = await readsRefusedByBroker({ shards: 8, readers, bytesPerSecond, seconds: 30 });
+  expect(Math.abs(predicted.reads.throttled / predicted.reads.calls - measured)).toBeLessThan(0.1);
 });

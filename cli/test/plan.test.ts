@@ -13,6 +13,7 @@ describe("millrace plan", () => {
     ["--rate 512 --size 8KB", 4, 5, "write-bytes"],
     ["--rate 512 --size 8KB --consumers 5", 10, 13, "read-bytes"],
     ["--rate 512 --size 8KB --readers 5 --fan-out", 4, 5, "write-bytes"],
+    ["--rate 2000 --poll 20s", 4, 5, "read-page"],
     ["--rate 0.5 --size 10", 1, 1, "write-records"],
   ])("sizes %s", async (flags, minimumShards, shards, limitedBy) => {
     expect(await planned(flags)).toMatchObject({ minimumShards, shards, limitedBy });
@@ -26,8 +27,9 @@ describe("millrace plan", () => {
     expect(stdout).toMatch(/^Sustainable: 460 records\/s .* its read limit of 2 MiB\/s\.\n/);
     expect(stdout).toContain("Use 13 shards");
     expect(stdout).toContain("With enhanced fan-out, 5 shards would do.");
-    expect(stdout).toContain("The fewest shards that pass the gate: 10, of equal width.");
-    expect(stdout).toMatch(/\nFailed: 10% of the reads would be refused, and 0% is allowed\.\n$/);
+    // On 10 shards the readers would be within the limit, but would collide.
+    expect(stdout).toContain("The fewest shards that pass the gate: 29, of equal width.");
+    expect(stdout).toMatch(/\nFailed: [\d.]+% of the reads would be refused.* 0% is allowed\.\n$/);
     expect(code).toBe(2);
   });
 
@@ -43,6 +45,19 @@ describe("millrace plan", () => {
     const { findings } = await planned("--rate 4000 --keys zipf --shards 2");
 
     expect(findings[0]).toContain("this load fills 4 shards");
+  });
+
+  it.each([
+    ["--readers 5", 2000, "write-records"],
+    ["--readers 6", 0, "read-calls"],
+    ["--poll 100ms", 0, "read-calls"],
+    ["--readers 6 --fan-out", 2000, "write-records"],
+    ["--poll 20s", 1000, "read-page"],
+    ["--poll 20s --size 2KB", 512, "read-page"],
+  ])("with %s, two shards sustain %i records/s", async (flags, recordsPerSecond, limit) => {
+    const { sustainable } = await planned(`--shards 2 --rate 100 ${flags}`);
+
+    expect(sustainable).toMatchObject({ recordsPerSecond, limit });
   });
 
   it("takes no burst for capacity", async () => {
@@ -88,13 +103,22 @@ describe("the prediction", () => {
 
     const [polling, fanOut] = [await planned(flags), await planned(`${flags} --fan-out`)];
 
-    expect([polling.predicted.maxReadLagMs, fanOut.predicted.maxReadLagMs]).toEqual([31_000, 0]);
+    // They get two thirds of what is written, and collisions add to the wait.
+    expect(polling.predicted.maxReadLagMs).toBeGreaterThan(31_000);
+    expect(fanOut.predicted.maxReadLagMs).toBe(0);
     expect([polling.threshold.passed, fanOut.threshold.passed]).toEqual([false, true]);
+  });
+
+  it("adds what a reader's pages leave behind to its lag", async () => {
+    const { predicted } = await planned("--shards 1 --rate 1000 --poll 20s --duration 1m");
+
+    // It gets half of what is written, so a minute's records take it another minute.
+    expect(predicted.maxReadLagMs).toBe(80_000);
   });
 
   it.each([
     ["--rate 1000 --poll 20s", "than one read returns, so the readers fall behind"],
-    ["--rate 256 --size 2KB --readers 3", "may be refused, which no figure here counts"],
+    ["--rate 256 --size 2KB --readers 3", "The readers collide"],
   ])("says what the readers would meet with %s", async (flags, finding) => {
     const { findings } = await planned(`--shards 1 ${flags}`);
 
@@ -135,6 +159,12 @@ describe("the gate", () => {
     ["--profile 3000:2s,100:1m --retry --max-throttled 0%", true],
     ["--rate 5000 --size 20 --aggregate --max-throttled 0%", true],
     ["--rate 10 --readers 6 --max-throttled 0%", false],
+    ["--rate 10 --readers 5 --max-throttled 0% --max-load 80%", true],
+    ["--rate 10 --readers 6 --max-load 80%", false],
+    ["--rate 200 --size 2KB --readers 2 --max-throttled 0% --max-read-lag 1s", true],
+    ["--rate 384 --size 2KB --readers 2 --max-throttled 10%", false],
+    ["--rate 384 --size 2KB --readers 2 --max-read-lag 3s", false],
+    ["--rate 384 --size 2KB --readers 2 --poll 400ms --max-throttled 0%", true],
     ["--rate 800 --max-load 80%", true],
     ["--rate 801 --max-load 80%", false],
     ["--rate 10 --poll 2s --max-read-lag 1s", false],

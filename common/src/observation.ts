@@ -11,6 +11,7 @@ export interface ObservedCounts {
   /** GetRecords calls, and the events of subscriptions. */
   reads: number;
   throttledReads: number;
+  failedReads: number;
   readRecords: number;
   maxReadLagMs: number | undefined;
 }
@@ -55,10 +56,16 @@ export interface Observation {
   readonly polls: {
     readonly calls: number;
     readonly emptyCalls: number;
+    /** The calls that the limits refused or, if they are off, would have. */
+    readonly overLimit: number;
     /** On the shard that was called most often. */
     readonly callsPerSecond: number;
     /** How many times over the newly written bytes were read. */
     readonly timesRead: number;
   };
   readonly fanOutConsumers: number;
+  /** At the end, and only if anything read the stream. It has no reader if nobody read its shard. */
+  readonly oldestUnread:
+    | { readonly shardId: string; readonly reader: string | undefined; readonly ageMs: number }
+    | undefined;
 }

@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../common/src/maps.ts";
 import { firstWhere } from "../../../common/src/search.ts";
 import type { Figures, Outcome } from "../lab/outcome.ts";
 import { intervalMsFor } from "../lab/workload/schedule.ts";
@@ -86,12 +87,7 @@ export class Measurements {
   }
 
   shard(shardId: string): Counts {
-    let counts = this.#shards.get(shardId);
-    if (counts === undefined) {
-      counts = new Counts();
-      this.#shards.set(shardId, counts);
-    }
-    return counts;
+    return getOrInsert(this.#shards, shardId, () => new Counts());
   }
 
   intervalAt(atMs: number): Counts {

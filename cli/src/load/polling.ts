@@ -2,6 +2,7 @@ import { GetShardIteratorCommand } from "@aws-sdk/client-kinesis";
 import { cutShortError, isThrottled } from "../../../common/src/client/errors.ts";
 import { getRecords, type RecordsReply } from "../../../common/src/client/get-records.ts";
 import { patiently } from "../client/stream.ts";
+import { pollAgainInMs } from "../lab/workload/schedule.ts";
 import type { LoadRun } from "./load-run.ts";
 import type { Open } from "./reader.ts";
 
@@ -43,8 +44,7 @@ async function poll(
         counts[isThrottled(error) ? "throttledReads" : "failedReads"]++;
         counts.addLag(run.elapsedMs() - readUpToMs);
       }
-      // Or it would meet the same other reader every time.
-      gapMs *= 0.5 + Math.random();
+      gapMs = pollAgainInMs(pollMs, Math.random);
     }
     for (const counts of counted) counts.reads++;
     waitMs = Math.max(1, atMs + gapMs - run.elapsedMs());

@@ -42,6 +42,7 @@ export function loadResultOf(
       hasLimits: stream.connection.hasLimits,
       doubts: [
         ...(keptUp && !interrupted ? [] : ["the load was not offered in full"]),
+        ...(facts.outcome.total.accepted > 0 ? [] : ["no record was written"]),
         ...doubtsAboutLag(workload.readers, gate),
       ],
       moreFindings: [],

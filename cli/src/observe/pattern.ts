@@ -2,8 +2,8 @@
 import { covers, type HashRange, hashKeyOf } from "../../../common/src/hash-key.ts";
 import type { Observation, ObservedShard, Volume } from "../../../common/src/observation.ts";
 import { SECOND_MS } from "../../../common/src/time.ts";
-import { type Pattern, peakRateOf, steadyAt } from "../lab/analysis/analysis.ts";
 import { KeySpace } from "../lab/analysis/key-space.ts";
+import { type Pattern, peakRateOf, steadyAt } from "../lab/analysis/pattern.ts";
 import { ignoringKeys, type KeyMix, type KeyShare, UNNAMED } from "../lab/workload/key-mix.ts";
 import type { Readers } from "../lab/workload/workload.ts";
 
@@ -13,7 +13,7 @@ const STAND_INS = { inAll: 20_000, perShard: 16 };
 const REREADING = 0.1;
 
 export function observedPattern(observation: Observation, ignoresKeys: boolean): Pattern {
-  const { shards, writes, total } = observation;
+  const { shards, writes, polls, total } = observation;
   const records = shards.reduce((sum, { volume }) => sum + volume.records, 0);
   const meanRate = (records * SECOND_MS) / writes.spanMs;
   const mix = mixOf(shards, records);
@@ -29,6 +29,7 @@ export function observedPattern(observation: Observation, ignoresKeys: boolean):
     demand,
     levels: steadyAt(meanRate),
     throttledInBursts: writes.overLimit / (offered || 1),
+    throttledPolls: polls.overLimit / (total.reads || 1),
   };
 }
 

@@ -8,8 +8,11 @@ import type { Figures, Outcome } from "../lab/outcome.ts";
 import { type Result, resultOf } from "../lab/report/result.ts";
 import { aboutErrors } from "../lab/report/wording.ts";
 import { type Habit, habitsOf } from "./habits.ts";
+import { aboutUnread, lagGrewThroughout } from "./lag.ts";
 import { observedPattern, rangeOf } from "./pattern.ts";
 import { type Exit, failureOf } from "./program.ts";
+
+const LAG_GREW = "the read lag grew for as long as the writes went on";
 
 export interface Observed {
   readonly stream: string;
@@ -38,6 +41,7 @@ export function observeResultOf(observed: Observed, gate: GateFlags): ObserveRes
   const pattern = observedPattern(observation, summary.RecordDistributionStrategy === "AUTO");
   const outcome = outcomeOf(observation);
   const habits = habitsOf(observation, exit?.interrupted === false);
+  const isLagGrowing = lagGrewThroughout(observation);
   const doubts = [
     exit && failureOf(exit),
     observation.wasDeleted && "the stream was deleted during the run",
@@ -59,8 +63,12 @@ export function observeResultOf(observed: Observed, gate: GateFlags): ObserveRes
         mayMerge: false,
       }),
       hasLimits,
-      doubts,
-      moreFindings: habits.map(({ text }) => text),
+      doubts: isLagGrowing && gate.maxReadLag !== undefined ? [...doubts, LAG_GREW] : doubts,
+      moreFindings: [
+        ...aboutUnread(observation),
+        ...(isLagGrowing ? [`The readers do not keep up: ${LAG_GREW}.`] : []),
+        ...habits.map(({ text }) => text),
+      ],
       warnings: [
         ...doubts.map((doubt) => `The figures may mislead, since ${doubt}.`),
         ...aboutErrors(observation.errors),
@@ -87,7 +95,8 @@ function outcomeOf({ total, shards, intervals, intervalMs, elapsedMs }: Observat
 
 function figuresOf(counts: ObservedCounts): Figures {
   const { accepted, throttled, failed, reads: calls, maxReadLagMs } = counts;
-  const reads = { calls, throttled: counts.throttledReads, failed: 0, records: counts.readRecords };
+  const { throttledReads, failedReads, readRecords } = counts;
+  const reads = { calls, throttled: throttledReads, failed: failedReads, records: readRecords };
   const offered = accepted + throttled + failed;
   return {
     offered,

@@ -28,14 +28,13 @@ export interface Fewest {
 
 /**
  * Undefined if no layout passes. `maxLoad` is a bound on each shard's load that is known beforehand,
- * and `triedShards` is the count of equal shards that the report is about.
+ * and `known` is a count of equal shards that is known to pass.
  */
 export function fewestShards(
   demand: Demand,
-  { maxLoad, triedShards }: { maxLoad: number; triedShards: number },
+  { maxLoad, known }: { maxLoad: number; known: number | undefined },
   passes: (shards: readonly Shard[]) => boolean,
 ): Fewest | undefined {
-  const known = passes(evenShards(triedShards)) ? triedShards : undefined;
   const points = fewestPoints(demand, maxLoad, passes);
   if (known !== undefined && (points === undefined || points.length >= known)) {
     const splitPoints = evenShards(known).map(({ range }) => range.start);

@@ -9,7 +9,7 @@ import { checkOutput, type Presentation, publish } from "../lab/report/publish.t
 import { type Result, resultOf } from "../lab/report/result.ts";
 import { describe, warningsAbout, workloadJson, workloadOf } from "../lab/workload/workload.ts";
 import { fewestShards } from "./fewest.ts";
-import { Predictor } from "./predictor.ts";
+import { meets, Predictor } from "./predictor.ts";
 import { sizingOf } from "./sizing.ts";
 import { fewestFinding, sizingText, splitPointsText } from "./wording.ts";
 
@@ -49,7 +49,8 @@ export async function planOf(
   const [gate, goal] = hasGate(flags)
     ? [flags, "pass the gate"]
     : [{ maxLoad: 1 - headroom }, `leave ${percent(headroom)} headroom`];
-  const bounds = { maxLoad: gate.maxLoad ?? Infinity, triedShards: shardCount };
+  const known = meets(gate, outcome.total, analysis) ? shardCount : undefined;
+  const bounds = { maxLoad: gate.maxLoad ?? Infinity, known };
   const fewest = onDemand
     ? undefined
     : fewestShards(demand, bounds, (shards) => predictor.passes(shards, gate));
@@ -98,8 +99,9 @@ export async function planOf(
 }
 
 function predictedOf(result: Result): object {
-  const { offered, accepted, throttled, retry, maxReadLagMs, lasting, shards, timeline } = result;
-  return { offered, accepted, throttled, retry, maxReadLagMs, lasting, shards, timeline };
+  const { offered, accepted, throttled, retry, reads, maxReadLagMs, lasting, shards, timeline } =
+    result;
+  return { offered, accepted, throttled, retry, reads, maxReadLagMs, lasting, shards, timeline };
 }
 
 function spreadOf({ shards }: Result, open: readonly ShardDemand[], demand: Demand): object[] {

@@ -39,6 +39,7 @@ export interface Sizing {
 export function sizingOf(demand: Demand, headroom: number, largestBytes: number): Sizing {
   const { whole } = demand.space;
   const load = loadOf(whole, demand);
+  const limitedBy = limitOf(whole, demand);
   const need = (name: Limit, load: number, perShard: number): Need => ({
     name,
     perSecond: Number((load * perShard).toPrecision(12)),
@@ -52,11 +53,14 @@ export function sizingOf(demand: Demand, headroom: number, largestBytes: number)
   return {
     shards: shardsFor(load, 1 - headroom),
     minimumShards: shardsFor(load),
-    limitedBy: limitOf(whole, demand),
+    limitedBy,
     limits: [
       need("write-records", recordLoadOf(whole, demand), SHARD_WRITE_RECORDS_PER_SECOND),
       need("write-bytes", byteLoadOf(whole, demand), SHARD_WRITE_BYTES_PER_SECOND),
       need("read-bytes", readLoadOf(whole, demand), SHARD_READ_BYTES_PER_SECOND),
+      ...(limitedBy === "read-page"
+        ? [need(limitedBy, load, SECOND_MS / demand.readers.pollMs)]
+        : []),
     ],
     notes,
   };

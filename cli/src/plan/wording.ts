@@ -10,6 +10,7 @@ const LIMIT_TITLES = {
   "write-records": "Records written",
   "write-bytes": "Bytes written",
   "read-bytes": "Bytes read",
+  "read-page": "Full pages read",
 };
 
 const NEED_COLUMNS: Column<Need>[] = [
@@ -51,5 +52,6 @@ export function splitPointsText({ shards, equalShards, splitPoints }: Fewest): s
 }
 
 function perSecond({ name }: Need, value: number): string {
+  if (name === "read-page") return `${count(value * 60)}/min`;
   return `${name === "write-records" ? count(value) : bytes(value)}/s`;
 }

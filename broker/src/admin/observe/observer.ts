@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../../common/src/maps.ts";
 import type { Observation, ObservedCounts } from "../../../../common/src/observation.ts";
 import { PeakCounter } from "../../../../common/src/peak-rates.ts";
 import { SECOND_MS } from "../../../../common/src/time.ts";
@@ -11,6 +12,7 @@ import type { Page } from "../../services/kinesis/streams/records/reads.ts";
 import type { Write } from "../../services/kinesis/streams/records/write.ts";
 import type { Shard } from "../../services/kinesis/streams/shards/shard.ts";
 import type { Stream } from "../../services/kinesis/streams/stream.ts";
+import type { Place } from "./pollers.ts";
 import { Resends } from "./resends.ts";
 import { ShardObserver } from "./shard-observer.ts";
 import { addLag, noCounts, Timeline } from "./timeline.ts";
@@ -30,8 +32,9 @@ export class Observer implements Attachment {
   readonly #consumers = new Set<Subscriber>();
   readonly #errors = new Map<string, number>();
   readonly #writes = { calls: 0, callsWithOneRecord: 0, overLimit: 0 };
-  readonly #polls = { calls: 0, emptyCalls: 0 };
+  readonly #polls = { calls: 0, emptyCalls: 0, overLimit: 0 };
   #writing: { firstMs: number; lastMs: number; longestGapMs: number } | undefined;
+  #offeredRecords = 0;
   #acceptedBytes = 0;
   #polledBytes = 0;
   #wasDeleted = false;
@@ -55,33 +58,24 @@ export class Observer implements Attachment {
       shard.counts[fate]++;
       interval[fate]++;
       if (!error) this.#acceptedBytes += sizeBytes;
-      const wouldFit = shard.shadowLimit?.admit(sizeBytes, nowMs) ?? true;
+      const wouldFit = shard.shadowLimits?.writes.admit(sizeBytes, nowMs) ?? true;
       if (fate === "throttled" || !wouldFit) this.#writes.overLimit++;
       if (!resent.has(index)) shard.addRecord(write.partitionKeyOf(index), sizeBytes);
     }
+    this.#offeredRecords += write.length;
     this.#writes.calls++;
     if (write.length === 1) this.#writes.callsWithOneRecord++;
     if (resent.size < write.length) this.#addNewRecords(write.length - resent.size, nowMs);
   }
 
-  onCall({ operation, error, write, page, throttledRead }: ServedCall): void {
+  onCall(call: ServedCall): void {
+    const { operation, error, write } = call;
     if (error !== undefined && error !== THROUGHPUT_EXCEEDED) {
       this.#errors.set(error, (this.#errors.get(error) ?? 0) + 1);
     }
-    // A call that failed as a whole lost at least one record.
-    const isLostWrite = error !== undefined && !write?.batch.data.has(0);
-    if (isLostWrite && operation.startsWith("PutRecord")) {
-      for (const counts of [this.total, this.#timeline.at(this.#nowMs() - this.#startedMs)]) {
-        counts[error === THROUGHPUT_EXCEEDED ? "throttled" : "failed"]++;
-      }
-    }
-    const polled = page?.shard ?? throttledRead;
-    if (polled === undefined) return;
-    this.#observerOf(polled).addPoll(this.#nowMs());
-    this.#polls.calls++;
-    if (page?.count === 0) this.#polls.emptyCalls++;
-    if (page && this.#observerOf(polled).addPage(page)) this.#polledBytes += page.sizeBytes;
-    this.#addRead(polled, page);
+    if (operation === "GetRecords") this.#addPoll(call);
+    const failedAsAWhole = error !== undefined && !write?.batch.data.has(0);
+    if (failedAsAWhole && operation.startsWith("PutRecord")) this.#addLostWrite(operation, error);
   }
 
   onEvent(consumer: Subscriber, page: Page): void {
@@ -97,10 +91,9 @@ export class Observer implements Attachment {
   report(): Observation {
     const nowMs = this.#nowMs();
     const elapsedMs = nowMs - this.#startedMs;
-    if (!this.#wasDeleted) {
-      for (const shard of this.#stream.shards.open) this.#observerOf(shard);
-      if (this.total.reads > 0) this.#addLagOfUnread(nowMs);
-    }
+    if (!this.#wasDeleted) for (const shard of this.#stream.shards.open) this.#observerOf(shard);
+    const hasReaders = !this.#wasDeleted && this.total.reads > 0;
+    const oldestUnread = hasReaders ? this.#addLagOfUnread(nowMs) : undefined;
     this.#timeline.at(elapsedMs);
     const { firstMs = 0, lastMs = 0, longestGapMs = 0 } = this.#writing ?? {};
     const shards = [...this.#shards.values()];
@@ -125,6 +118,7 @@ export class Observer implements Attachment {
         timesRead: this.#polledBytes / (this.#acceptedBytes || 1),
       },
       fanOutConsumers: this.#consumers.size,
+      oldestUnread,
     };
   }
 
@@ -138,12 +132,42 @@ export class Observer implements Attachment {
     this.#peaks.add(nowMs, records);
   }
 
+  /** Such a call never showed its records, so a batch is taken to be as large as the others. */
+  #addLostWrite(operation: string, error: string): void {
+    const meanRecords = Math.round(this.#offeredRecords / this.#writes.calls) || 1;
+    const fate = error === THROUGHPUT_EXCEEDED ? "throttled" : "failed";
+    for (const counts of this.#countsNow()) {
+      counts[fate] += operation === "PutRecords" ? meanRecords : 1;
+    }
+  }
+
+  #addPoll({ error, page, poller, throttledRead }: ServedCall): void {
+    const polled = page?.shard ?? throttledRead;
+    if (polled === undefined) {
+      for (const counts of this.#countsNow()) {
+        counts.reads++;
+        counts[error === THROUGHPUT_EXCEEDED ? "throttledReads" : "failedReads"]++;
+      }
+      return;
+    }
+    const nowMs = this.#nowMs();
+    const shard = this.#observerOf(polled);
+    shard.addPoll(nowMs);
+    this.#polls.calls++;
+    this.#addRead(polled, page);
+    if (!page || shard.shadowLimits?.reads.admit(nowMs) === false) this.#polls.overLimit++;
+    if (!page || !poller) return;
+    shard.shadowLimits?.reads.charge(page.sizeBytes, nowMs);
+    if (page.count === 0) this.#polls.emptyCalls++;
+    if (shard.addPage(poller, page, nowMs)) this.#polledBytes += page.sizeBytes;
+  }
+
   /** No page means that the read was throttled. */
   #addRead(shard: Shard, page: Page | undefined): void {
     const oldestMs = page?.parts[0]?.range.arrivalMs;
     // What was already waiting is no fault of this run's.
     const lagMs = oldestMs && this.#nowMs() - Math.max(oldestMs, this.#startedMs);
-    for (const counts of this.#countsFor(this.#observerOf(shard))) {
+    for (const counts of [...this.#countsNow(), this.#observerOf(shard).counts]) {
       counts.reads++;
       if (page === undefined) counts.throttledReads++;
       counts.readRecords += page?.count ?? 0;
@@ -152,25 +176,31 @@ export class Observer implements Attachment {
   }
 
   /** A reader that has stopped reads nothing, and so would show no lag. */
-  #addLagOfUnread(nowMs: number): void {
-    for (const shard of this.#shards.values()) {
-      const { oldestUnreadMs } = shard;
-      if (oldestUnreadMs === undefined) continue;
-      for (const counts of this.#countsFor(shard)) addLag(counts, nowMs - oldestUnreadMs);
+  #addLagOfUnread(nowMs: number): Observation["oldestUnread"] {
+    const placesByIndex = new Map<number, Place[]>();
+    let oldest: Observation["oldestUnread"];
+    for (const shard of this.#stream.shards.all()) {
+      const inParents = shard.state.parents.map((index) => placesByIndex.get(index) ?? []);
+      const observer = this.#shards.get(shard);
+      const places = observer?.placesAfter(inParents) ?? inParents.flat();
+      placesByIndex.set(shard.index, places);
+      const unread = observer?.oldestUnread(places);
+      if (!observer || !unread) continue;
+      const ageMs = nowMs - unread.arrivalMs;
+      for (const counts of [...this.#countsNow(), observer.counts]) addLag(counts, ageMs);
+      if (ageMs > (oldest?.ageMs ?? 0))
+        oldest = { shardId: shard.id, reader: unread.reader, ageMs };
     }
+    return oldest;
   }
 
-  #countsFor(shard: ShardObserver): ObservedCounts[] {
-    return [this.total, shard.counts, this.#timeline.at(this.#nowMs() - this.#startedMs)];
+  /** The whole run's, and the present interval's. */
+  #countsNow(): ObservedCounts[] {
+    return [this.total, this.#timeline.at(this.#nowMs() - this.#startedMs)];
   }
 
   #observerOf(shard: Shard): ShardObserver {
-    let observer = this.#shards.get(shard);
-    if (observer === undefined) {
-      observer = new ShardObserver(this.#stream, shard);
-      this.#shards.set(shard, observer);
-    }
-    return observer;
+    return getOrInsert(this.#shards, shard, () => new ShardObserver(this.#stream, shard));
   }
 
   /** A reset turns the clock back. */

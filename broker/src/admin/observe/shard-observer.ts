@@ -1,12 +1,14 @@
 import { KIB } from "../../../../common/src/limits.ts";
 import type { ObservedShard } from "../../../../common/src/observation.ts";
+import { ShardReadLimit } from "../../../../common/src/shard-read-limit.ts";
 import { ShardWriteLimit } from "../../../../common/src/shard-write-limit.ts";
 import { SECOND_MS } from "../../../../common/src/time.ts";
-import type { Subscriber } from "../../services/kinesis/streams/attachment.ts";
+import type { PollerIdentity, Subscriber } from "../../services/kinesis/streams/attachment.ts";
 import type { Page } from "../../services/kinesis/streams/records/reads.ts";
 import type { Shard } from "../../services/kinesis/streams/shards/shard.ts";
 import type { Stream } from "../../services/kinesis/streams/stream.ts";
 import { HeavyKeys } from "./heavy-keys.ts";
+import { type Place, Pollers } from "./pollers.ts";
 import { noCounts } from "./timeline.ts";
 
 /** How many keys are counted in all, and the least that a shard of a large stream gets. */
@@ -15,15 +17,16 @@ const KEYS = { inAll: 65_536, perShard: 32 };
 export class ShardObserver {
   readonly counts = noCounts();
   readonly volume = { records: 0, bytes: 0 };
-  /** Stands in for the shard's own limit on a broker that has none. */
-  readonly shadowLimit: ShardWriteLimit | undefined;
+  /** They stand in for the shard's own limits on a broker that has none. */
+  readonly shadowLimits: { writes: ShardWriteLimit; reads: ShardReadLimit } | undefined;
   readonly #shard: Shard;
   readonly #keys: HeavyKeys;
   /** Of the first record that was written during the observation. */
   readonly #firstPosition: number;
-  /** By the reader that is furthest on. Pollers have no names to tell them apart by. */
+  /** By the poller that is furthest on, even one that only takes a look. */
   #readUpTo: number;
-  readonly #pushedUpTo = new Map<Subscriber, number>();
+  readonly #pollers = new Pollers();
+  readonly #subscribers = new Map<Subscriber, Place>();
   #polls = { calls: 0, firstMs: 0, lastMs: 0 };
 
   /** Make it before anything that it should see is written. */
@@ -33,7 +36,9 @@ export class ShardObserver {
     const capacity = Math.floor(KEYS.inAll / stream.shards.open.length);
     this.#keys = new HeavyKeys(Math.max(KEYS.perShard, capacity));
     const maxRecordBytes = stream.state.maxRecordKiB * KIB;
-    this.shadowLimit = shard.throttle ? undefined : new ShardWriteLimit(maxRecordBytes);
+    this.shadowLimits = shard.throttle
+      ? undefined
+      : { writes: new ShardWriteLimit(maxRecordBytes), reads: new ShardReadLimit() };
   }
 
   /** Two calls are left out: one bounds the span, and one allows for a timer's jitter. */
@@ -42,9 +47,26 @@ export class ShardObserver {
     return (Math.max(0, calls - 2) * SECOND_MS) / Math.max(SECOND_MS, lastMs - firstMs);
   }
 
-  /** When the oldest new record arrived that no reader has had, or that a subscriber has not. */
-  get oldestUnreadMs(): number | undefined {
-    return this.#shard.log.arrivalAt(Math.min(this.#readUpTo, ...this.#pushedUpTo.values()));
+  /** Its own readers, and those of a parent that have not come on to it, which are at its start. */
+  placesAfter(parents: readonly (readonly Place[])[]): Place[] {
+    const places = [...this.#pollers.places, ...this.#subscribers.values()];
+    for (const inParent of parents) {
+      const unmatched = places.map(({ name }) => name);
+      for (const { name } of inParent) {
+        if (unmatched.includes(name)) unmatched.splice(unmatched.indexOf(name), 1);
+        else places.push({ name, position: 0 });
+      }
+    }
+    return places;
+  }
+
+  /** The oldest new record that one of these readers has not had, or else that nobody has. */
+  oldestUnread(places: readonly Place[]): { reader?: string; arrivalMs: number } | undefined {
+    const [last] = places.toSorted((a, b) => a.position - b.position);
+    const { log } = this.#shard;
+    const position = Math.max(last?.position ?? this.#readUpTo, this.#firstPosition);
+    const arrivalMs = log.arrivalAt(log.seek(0, position));
+    return arrivalMs === undefined ? undefined : { reader: last?.name, arrivalMs };
   }
 
   addRecord(key: string | undefined, sizeBytes: number): void {
@@ -59,14 +81,14 @@ export class ShardObserver {
   }
 
   /** Returns whether all the page's records were written during the observation. */
-  addPage({ nextPosition, count }: Page): boolean {
-    this.#readUpTo = Math.max(this.#readUpTo, nextPosition);
-    return nextPosition - count >= this.#firstPosition;
+  addPage(poller: PollerIdentity, page: Page, nowMs: number): boolean {
+    this.#pollers.add(poller, page, nowMs);
+    this.#readUpTo = Math.max(this.#readUpTo, page.nextPosition);
+    return page.nextPosition - page.count >= this.#firstPosition;
   }
 
-  addEvent(consumer: Subscriber, page: Page): void {
-    this.addPage(page);
-    this.#pushedUpTo.set(consumer, Math.max(page.nextPosition, this.#firstPosition));
+  addEvent(consumer: Subscriber, { nextPosition }: Page): void {
+    this.#subscribers.set(consumer, { name: consumer.name, position: nextPosition });
   }
 
   report(): ObservedShard {

@@ -5,7 +5,8 @@ const FIRST_INTERVAL_MS = 250;
 
 export function noCounts(): ObservedCounts {
   const writes = { accepted: 0, throttled: 0, failed: 0 };
-  return { ...writes, reads: 0, throttledReads: 0, readRecords: 0, maxReadLagMs: undefined };
+  const reads = { reads: 0, throttledReads: 0, failedReads: 0, readRecords: 0 };
+  return { ...writes, ...reads, maxReadLagMs: undefined };
 }
 
 export function addLag(counts: ObservedCounts, lagMs: number | undefined): void {

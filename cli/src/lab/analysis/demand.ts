@@ -18,7 +18,7 @@ import type { KeySpace, Part, PositionedKey } from "./key-space.ts";
 const ROUNDING = 1e-9;
 const KEYS_NAMED = 3;
 
-export type Limit = "write-records" | "write-bytes" | "read-bytes";
+export type Limit = "write-records" | "write-bytes" | "read-bytes" | "read-page";
 
 export interface Demand {
   /** At the peak. */
@@ -55,10 +55,10 @@ export interface KeyLoad extends PlacedKey {
 
 /** Against whichever limit is reached first. */
 export function loadOf(part: Part, demand: Demand): number {
-  return Math.max(writeLoadOf(part, demand), readLoadOf(part, demand));
+  return Math.max(writeLoadOf(part, demand), readLoadOf(part, demand), pageLoadOf(part, demand));
 }
 
-export function writeLoadOf(part: Part, demand: Demand): number {
+function writeLoadOf(part: Part, demand: Demand): number {
   return Math.max(recordLoadOf(part, demand), byteLoadOf(part, demand));
 }
 
@@ -96,7 +96,10 @@ export function pageLoadOf({ share, bytes }: Part, demand: Demand): number {
 }
 
 export function limitOf(part: Part, demand: Demand): Limit {
-  if (exceeds(readLoadOf(part, demand), writeLoadOf(part, demand))) return "read-bytes";
+  const load = loadOf(part, demand);
+  if (exceeds(load, writeLoadOf(part, demand))) {
+    return exceeds(load, readLoadOf(part, demand)) ? "read-page" : "read-bytes";
+  }
   return byteLoadOf(part, demand) > recordLoadOf(part, demand) ? "write-bytes" : "write-records";
 }
 

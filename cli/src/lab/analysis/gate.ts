@@ -2,7 +2,7 @@ import { duration, percent } from "../../format.ts";
 import type { GateFlags } from "../flags.ts";
 import type { Figures } from "../outcome.ts";
 import type { Analysis } from "./analysis.ts";
-import { busiestOf, exceeds } from "./demand.ts";
+import { busiestOf, callLoadOf, exceeds } from "./demand.ts";
 
 export interface Check {
   readonly name: "writes" | "reads" | "load" | "read-lag" | "evidence";
@@ -69,6 +69,12 @@ function checkThrottling({ total, analysis, isPredicted }: Evidence, allowed: nu
 
 function checkLoad({ total, analysis, isPredicted }: Evidence, allowed: number): Check {
   const { load } = busiestOf(analysis.shards);
+  // Polling at just the limit on calls is common and does no harm, so it needs no headroom.
+  const callLoad = callLoadOf(analysis.demand.readers);
+  if (exceeds(callLoad, Math.max(1, allowed))) {
+    const figure = `the readers make ${percent(callLoad)} of the calls that a shard allows`;
+    return { name: "load", passed: false, text: figure };
+  }
   // The load is this workload's alone, on the shards that are open at the end.
   const wasFull = total.throttled > 0 || (isPredicted && Boolean(total.retry?.maxBacklog));
   if (wasFull && allowed <= 1 && !exceeds(load, allowed)) {

@@ -1,15 +1,14 @@
-import type { Level } from "../workload/profile.ts";
 import {
   byteLoadOf,
   callLoadOf,
-  type Demand,
   exceeds,
   pageLoadOf,
   readLoadOf,
   recordLoadOf,
   type ShardDemand,
 } from "./demand.ts";
-import { NO_BIAS, type SizeBias } from "./size-bias.ts";
+import type { Pattern } from "./pattern.ts";
+import { NO_BIAS } from "./size-bias.ts";
 
 /** What would happen if each rate lasted, so that a shard's burst hid nothing. */
 export interface Lasting {
@@ -21,22 +20,18 @@ export interface Lasting {
   readonly readersFallBehind: boolean;
 }
 
-export function lastingOf(
-  shards: readonly ShardDemand[],
-  demand: Demand,
-  levels: readonly Level[],
-  sizeBias: SizeBias | undefined,
-): Lasting {
+export function lastingOf(shards: readonly ShardDemand[], pattern: Pattern): Lasting {
+  const { demand, levels, sizeBias, collisions } = pattern;
+  const { throttledInBursts = 0, throttledPolls = 0 } = pattern;
   const totalMs = levels.reduce((sum, { durationMs }) => sum + durationMs, 0);
   const records = levels.reduce((sum, { rate, durationMs }) => sum + rate * durationMs, 0);
   const callLoad = callLoadOf(demand.readers);
   let [throttled, throttledReads, readersFallBehind] = [0, 0, false];
   for (const shard of shards) {
-    const pageLoad = pageLoadOf(shard, demand);
-    if (!exceeds(Math.max(shard.load, callLoad, pageLoad))) continue;
+    const readLoad = readLoadOf(shard, demand);
+    if (!exceeds(Math.max(shard.load, callLoad)) && !collisions?.at(readLoad).refused) continue;
     const recordLoad = recordLoadOf(shard, demand);
     const byteLoad = byteLoadOf(shard, demand);
-    const readLoad = readLoadOf(shard, demand);
     const bias = (byteLoad > recordLoad && sizeBias?.of(shard.range, shards.length)) || NO_BIAS;
     let meanOfPeak = 0;
     for (const { rate, durationMs } of levels) {
@@ -45,14 +40,16 @@ export function lastingOf(
       const refused = excessOf(writeLoad);
       if (refused > 0) throttled += refused * bias(writeLoad) * shard.share * rate * durationMs;
       const acceptedOfPeak = ofPeak * (1 - refused);
-      throttledReads += excessOf(Math.max(readLoad * acceptedOfPeak, callLoad)) * durationMs;
+      const overLimit = excessOf(Math.max(readLoad * acceptedOfPeak, callLoad));
+      const colliding = collisions?.at(readLoad * acceptedOfPeak).refused ?? 0;
+      throttledReads += Math.max(overLimit, colliding) * durationMs;
       meanOfPeak += (acceptedOfPeak * durationMs) / totalMs;
     }
-    readersFallBehind ||= exceeds(Math.max(readLoad, pageLoad) * meanOfPeak);
+    readersFallBehind ||= exceeds(Math.max(readLoad, pageLoadOf(shard, demand)) * meanOfPeak);
   }
   return {
-    throttled: throttled / (records || 1),
-    throttledReads: throttledReads / totalMs / shards.length,
+    throttled: Math.max(throttled / (records || 1), throttledInBursts),
+    throttledReads: Math.max(throttledReads / totalMs / shards.length, throttledPolls),
     readersFallBehind,
   };
 }

@@ -1,13 +1,13 @@
 import { HASH_SPACE, type HashRange } from "../../../../common/src/hash-key.ts";
 import { firstWhere } from "../../../../common/src/search.ts";
-import { byteLoadOf, type Demand, exceeds, readLoadOf, recordLoadOf } from "./demand.ts";
+import { type Demand, exceeds, loadOf } from "./demand.ts";
 import type { Part, PositionedKey } from "./key-space.ts";
 
 const BALANCE_STEPS = 1_000;
 /** Wider than any error in rounding a hash key to a number, and too narrow to hold traffic. */
 const MARGIN = 2 ** 80;
 
-/** The two things that add up along the hash space, each as a load. Bytes count when read too. */
+/** The two things that add up along the hash space, each against its nearest limit. */
 interface Loads {
   readonly records: number;
   readonly bytes: number;
@@ -27,14 +27,18 @@ export function splitPoints(
   const unique = loadsOf(demand.space.unique, demand);
   const cutsAt = (step: number, most = Number.POSITIVE_INFINITY): number[] =>
     cuts(range, keys, { perPart, unique }, (maxLoad * step) / BALANCE_STEPS, most);
-  const fewest = cutsAt(BALANCE_STEPS).length;
-  const step = firstWhere(1, BALANCE_STEPS, (each) => cutsAt(each, fewest).length <= fewest);
-  return cutsAt(step).map(BigInt);
+  const fewest = cutsAt(BALANCE_STEPS);
+  const isEnough = (step: number): boolean => cutsAt(step, fewest.length).length <= fewest.length;
+  // Many parts are seldom out of balance, and one try shows it.
+  if (!isEnough(BALANCE_STEPS - 1)) return fewest.map(BigInt);
+  return cutsAt(firstWhere(1, BALANCE_STEPS - 1, isEnough)).map(BigInt);
 }
 
-function loadsOf(part: Part, demand: Demand): Loads {
-  const bytes = Math.max(byteLoadOf(part, demand), readLoadOf(part, demand));
-  return { records: recordLoadOf(part, demand), bytes };
+function loadsOf({ share, bytes }: Part, demand: Demand): Loads {
+  return {
+    records: loadOf({ share, bytes: 0 }, demand),
+    bytes: loadOf({ share: 0, bytes }, demand),
+  };
 }
 
 /** Fills each part from the low end. Gives up once it has found more than `most`. */

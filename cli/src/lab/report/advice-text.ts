@@ -8,6 +8,7 @@ export const LIMIT_TEXTS: Record<Limit, string> = {
   "write-records": "write limit of 1,000 records/s",
   "write-bytes": "write limit of 1 MiB/s",
   "read-bytes": "read limit of 2 MiB/s",
+  "read-page": "read limit of 10,000 records or 10 MiB a poll",
 };
 
 export function aboutOverload(advice: Advice): string[] {

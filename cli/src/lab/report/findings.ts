@@ -3,12 +3,13 @@ import {
   SHARD_READ_BYTES_PER_SECOND,
   SHARD_READ_CALLS_PER_SECOND,
 } from "../../../../common/src/limits.ts";
-import { SECOND_MS } from "../../../../common/src/time.ts";
 import { bytes, count, duration, percent, plural } from "../../format.ts";
 import { MAX_SHARDS } from "../analysis/advice.ts";
 import type { AdvisedAnalysis } from "../analysis/analysis.ts";
+import { harmlessLoadOf } from "../analysis/collisions.ts";
 import { busiestOf, callLoadOf, exceeds, pageLoadOf, readLoadOf } from "../analysis/demand.ts";
 import type { Outcome } from "../outcome.ts";
+import type { Readers } from "../workload/workload.ts";
 import { aboutOverload } from "./advice-text.ts";
 
 const OR_FAN_OUT = "or use enhanced fan-out, which gives each reader a limit of its own.";
@@ -35,7 +36,7 @@ function aboutWrites(facts: Facts, isPredicted: boolean): string[] {
     return scaling.length > 0 ? scaling : [aboutFittingLoad(facts)];
 
   const isOverWriteLimit = lasting.throttled > 0;
-  const isOnlyWriteBound = advice.hotShards.every(({ limit }) => limit !== "read-bytes");
+  const isOnlyWriteBound = advice.hotShards.every(({ limit }) => limit.startsWith("write"));
   if (retry && throttled === 0 && !isOverWriteLimit && isOnlyWriteBound) {
     const peak = `At its peak the load is ${percent(busiestOf(shards).load)} of a shard's limit`;
     const wait = `up to ${duration(retry.maxDelayMs)}`;
@@ -101,18 +102,19 @@ function aboutReads({ total }: Outcome, analysis: AdvisedAnalysis, isPredicted: 
       `More gathers in a shard in ${duration(readers.pollMs)} than one read returns, so the readers fall behind. Poll more often.`,
     );
   }
-  const payingMs = (readLoad / readers.count) * readers.pollMs;
-  const mayCollide =
-    readers.count > 1 && !readers.fanOut && payingMs > SECOND_MS / SHARD_READ_CALLS_PER_SECOND;
-  if (sentences.length === 0 && (isPredicted ? mayCollide : reads?.throttled)) {
-    const fate = isPredicted ? "may be refused, which no figure here counts" : "are refused";
-    sentences.push(
-      mayCollide
-        ? `A large read holds off a shard's other readers until it is paid for at 2 MiB/s, so some reads ${fate}. Poll more often, ${OR_FAN_OUT}`
-        : "On average the readers are within the limits, so the cause is a burst of calls, a large read, another reader or a fault.",
-    );
-  }
+  const isRefused = Boolean(reads?.throttled) || analysis.lasting.throttledReads > 0;
+  if (sentences.length === 0 && isRefused) sentences.push(aboutFittingReads(readers, readLoad));
   if (!reads?.throttled) return sentences;
-  const refused = `${count(reads.throttled)} of ${plural(reads.calls, "read")} were throttled.`;
+  const refused = `${count(reads.throttled)} of ${plural(reads.calls, "read")} ${isPredicted ? "would be" : "were"} throttled.`;
   return sentences.with(0, `${refused} ${sentences[0]}`);
+}
+
+function aboutFittingReads(readers: Readers, readLoad: number): string {
+  if (readers.fanOut || readLoad <= harmlessLoadOf(readers)) {
+    return "On average the readers are within the limits, so the cause is a burst of calls, a large read, another reader or a fault.";
+  }
+  const callLoad = callLoadOf(readers);
+  const remedy =
+    callLoad < 1 ? `Poll once in ${duration(readers.pollMs * callLoad)}, add shards` : "Add shards";
+  return `The readers collide: a large read holds off a shard's other readers until it is paid for at 2 MiB/s. ${remedy}, ${OR_FAN_OUT}`;
 }

@@ -4,13 +4,19 @@ import type { Sustainable } from "../analysis/analysis.ts";
 import { keyText, LIMIT_TEXTS } from "./advice-text.ts";
 import type { Result, ShardResult } from "./result.ts";
 
-const LIMIT_WORDS = { "write-records": "records", "write-bytes": "bytes", "read-bytes": "reads" };
+const LIMIT_WORDS = {
+  "write-records": "records",
+  "write-bytes": "bytes",
+  "read-bytes": "reads",
+  "read-page": "pages",
+};
 
 export function sustainableRate({ recordsPerSecond, bytesPerSecond }: Sustainable): string {
   return `${count(recordsPerSecond)} records/s (${bytes(bytesPerSecond)}/s)`;
 }
 
 export function bindingLimit({ shardId, limit }: Sustainable): string {
+  if (limit === "read-calls") return "At any rate, the readers exceed a shard's 5 calls a second";
   return `${shardId} then reaches its ${LIMIT_TEXTS[limit]}`;
 }
 

@@ -1,78 +1,68 @@
 import { type HashRange, midpoint } from "../../../../common/src/hash-key.ts";
 import {
-  GET_RECORDS_MAX_BYTES,
-  GET_RECORDS_MAX_RECORDS,
-  SHARD_READ_BYTES_PER_SECOND,
   SHARD_WRITE_BYTES_PER_SECOND,
   SHARD_WRITE_RECORDS_PER_SECOND,
 } from "../../../../common/src/limits.ts";
 import { isBusySecond } from "../../../../common/src/on-demand.ts";
 import { ShardWriteLimit } from "../../../../common/src/shard-write-limit.ts";
 import { SECOND_MS } from "../../../../common/src/time.ts";
-import {
-  byteLoadOf,
-  callLoadOf,
-  type Demand,
-  recordLoadOf,
-  type Shard,
-  sharingReadLimit,
-} from "../analysis/demand.ts";
+import type { Collisions } from "../analysis/collisions.ts";
+import { byteLoadOf, type Demand, recordLoadOf, type Shard } from "../analysis/demand.ts";
 import type { Part } from "../analysis/key-space.ts";
 import { type Bias, NO_BIAS, type SizeBias } from "../analysis/size-bias.ts";
+import { SimulatedReaders } from "./simulated-readers.ts";
 
 export interface Conditions {
   readonly demand: Demand;
   readonly sizeBias: SizeBias | undefined;
+  readonly collisions: Collisions | undefined;
   readonly retryForMs: number;
   readonly maxRecordBytes: number;
 }
 
-/** One shard, with the producer's backlog for it and what its readers have yet to read. */
+/** In a flow, one shard can stand for several that have the same traffic. */
+export interface StandIn extends Shard {
+  readonly copies?: number;
+}
+
+/** One shard, with the producer's backlog for it and its readers. */
 export class SimulatedShard implements Shard {
   readonly shardId: string;
   readonly range: HashRange;
+  readonly copies: number;
   readonly part: Part;
+  readonly readers: SimulatedReaders;
   offered = 0;
   throttled = 0;
   /** The records that wait, less those that will be dropped. */
   backlog = 0;
-  /** How long a record that is due now will wait for the shard, and then for its readers. */
+  /** How long a record that is due now will wait for the shard. */
   delayMs = 0;
-  readLagMs = 0;
   maxBacklog = 0;
   maxDelayMs = 0;
-  maxReadLagMs = 0;
   busySeconds = 0;
   readonly #conditions: Conditions;
   readonly #limit: ShardWriteLimit;
   readonly #bias: Bias;
-  readonly #readBytesPerMs: number;
-  readonly #pollMs: number;
   #atMs: number;
   #stepStartMs: number;
   #backlogBytes = 0;
-  #unreadBytes = 0;
   #recordsInStep = 0;
   #bytesInStep = 0;
 
-  constructor({ shardId, range }: Shard, conditions: Conditions, shardCount: number, atMs = 0) {
-    const { demand, sizeBias, maxRecordBytes } = conditions;
-    const { readers } = demand;
+  constructor(shard: StandIn, conditions: Conditions, shardCount: number, atMs = 0) {
+    const { shardId, range, copies = 1 } = shard;
+    const { demand, sizeBias, collisions, maxRecordBytes } = conditions;
     this.shardId = shardId;
     this.range = range;
+    this.copies = copies;
     this.part = demand.space.partIn(range);
     this.#conditions = conditions;
     this.#limit = new ShardWriteLimit(maxRecordBytes);
     const isShortOfBytes = byteLoadOf(this.part, demand) > recordLoadOf(this.part, demand);
     this.#bias = (isShortOfBytes && sizeBias?.of(range, shardCount)) || NO_BIAS;
     this.#atMs = this.#stepStartMs = atMs;
-    this.#pollMs = readers.fanOut ? 0 : readers.pollMs * Math.max(1, callLoadOf(readers));
-    const entryBytes = demand.aggregates ? Infinity : this.part.bytes / this.part.share || Infinity;
-    const pageBytes = Math.min(GET_RECORDS_MAX_BYTES, GET_RECORDS_MAX_RECORDS * entryBytes);
-    this.#readBytesPerMs = Math.min(
-      SHARD_READ_BYTES_PER_SECOND / SECOND_MS / sharingReadLimit(readers),
-      pageBytes / this.#pollMs,
-    );
+    this.readers = new SimulatedReaders(this.part, demand, collisions);
   }
 
   offerRecord(bytes: number, atMs: number): void {
@@ -118,10 +108,7 @@ export class SimulatedShard implements Shard {
     const entries = this.#conditions.demand.aggregates ? 0 : this.#recordsInStep;
     const isBusy = isBusySecond(entries / seconds, this.#bytesInStep / seconds);
     if (isBusy) this.busySeconds += seconds;
-    const unreadBytes = this.#unreadBytes + this.#bytesInStep - this.#readBytesPerMs * lengthMs;
-    this.#unreadBytes = Math.max(0, unreadBytes);
-    this.readLagMs = this.#pollMs + this.#unreadBytes / this.#readBytesPerMs;
-    this.maxReadLagMs = Math.max(this.maxReadLagMs, this.readLagMs);
+    this.readers.read(this.#bytesInStep, lengthMs);
     this.#stepStartMs = this.#atMs;
     this.#recordsInStep = this.#bytesInStep = 0;
     return isBusy;
@@ -141,7 +128,7 @@ export class SimulatedShard implements Shard {
       const ofBytes = child.part.bytes / this.part.bytes;
       child.backlog = (this.backlog * child.part.share) / this.part.share;
       child.#backlogBytes = this.#backlogBytes * ofBytes;
-      child.#unreadBytes = this.#unreadBytes * ofBytes;
+      child.readers.unreadBytes = this.readers.unreadBytes * ofBytes;
       return child;
     });
   }

@@ -11,6 +11,11 @@ export interface Schedule {
 /** Whatever has fallen due is sent this often. */
 export const SEND_EVERY_MS = 10;
 
+/** A poller whose call failed calls again at another phase, or it would meet the same reader. */
+export function pollAgainInMs(pollMs: number, random: () => number): number {
+  return pollMs * (0.5 + random());
+}
+
 const MAX_INTERVALS = 300;
 const INTERVAL_STEP_MS = 250;
 
