@@ -38,6 +38,13 @@ const SLOW = {
   hookTimeout: 240_000,
 };
 
+/** The long run of one slow file. */
+const KILLS = {
+  ...SLOW,
+  include: ["compat-tests/durability/kills.slow.test.ts"],
+  env: { ...SLOW.env, MILLRACE_KILLS: "200" },
+};
+
 /** Other people's clients, servers and browsers. */
 const INTEROP = {
   ...SLOW,
@@ -64,6 +71,6 @@ export default defineConfig(({ mode }) => {
   if (mode === "outside" && !process.env.MILLRACE_TEST_ENDPOINT) {
     throw new Error("Set MILLRACE_TEST_ENDPOINT to the Kinesis that the cases are to run against.");
   }
-  const tier = { slow: SLOW, interop: INTEROP, outside: OUTSIDE }[mode];
+  const tier = { slow: SLOW, kills: KILLS, interop: INTEROP, outside: OUTSIDE }[mode];
   return { test: tier ?? { projects: QUICK_PROJECTS } };
 });

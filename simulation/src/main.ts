@@ -2,6 +2,8 @@ import { inspect, parseArgs } from "node:util";
 import { Violation } from "./model/violation.ts";
 import { simulate } from "./simulate.ts";
 
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+
 const USAGE = `npm run simulate -- [--seeds COUNT] [--from SEED] [--counts]
 npm run simulate -- --replay SEED [--wire]`;
 
