@@ -143,6 +143,11 @@ describe("batchItemFailures", () => {
     expect(events).toEqual(["01", "01"]);
   });
 
+  it("fails the whole batch if it lists failed items as text", async () => {
+    const handler = (records, call) => call === 1 && JSON.stringify(failing(records[1]));
+    expect((await invocations(2, handler)).events).toEqual(["01", "01"]);
+  });
+
   it("is ignored when reporting is off", async () => {
     const { events } = await invocations(2, (records) => failing(...records), {
       reportBatchItemFailures: false,
