@@ -285,6 +285,43 @@ describe("a Node handler", () => {
   });
 });
 
+// Neither handler opens a socket or asks a name server, whether or not it is stopped.
+describe.each([
+  {
+    file: "h.mjs",
+    source: `import { lookup } from "node:dns"; import { promisify } from "node:util";
+      export async function handler() {
+        for (const host of ["sqs.us-east-1.AmazonAWS.com", "amazonaws.com.example"]) {
+          console.log(await promisify(lookup)(host).then(({ address }) => address, (error) => error.message));
+        }
+      }`,
+  },
+  {
+    file: "h.py",
+    source: `import sys
+def handler(event, context):
+    for host in ["sqs.us-east-1.AmazonAWS.com", "amazonaws.com.example"]:
+        try:
+            sys.audit("socket.getaddrinfo", host, 443, 0, 0, 0)
+            print("127.0.0.1")
+        except RuntimeError as error:
+            print(error)`,
+  },
+])("AWS's host names, in $file", ({ file, source }) => {
+  const resolver = `const dns = require("node:dns");
+    dns.lookup = Object.setPrototypeOf((...args) => process.nextTick(args.at(-1), null, "127.0.0.1", 4), dns.lookup);`;
+
+  it.each([
+    ["are refused", "", /^sqs\S+ is AWS itself.* --real-services.\n127.0.0.1\n$/],
+    ["are let through with --real-services", " --real-services", /^(127.0.0.1\n){2}$/],
+  ])("%s", async (_, flags, expected) => {
+    const { put, invoke } = await setUp({ [file]: source, "resolver.cjs": resolver });
+    await put("a");
+    const running = invoke(file + flags, { NODE_OPTIONS: "--require ./resolver.cjs" });
+    expect((await running.stopAt(/127.0.0.1\n/)).stdout).toMatch(expected);
+  });
+});
+
 describe("--watch", () => {
   it("lets a call finish, and holds the shard while an import does not compile", async () => {
     const { put, invoke, write } = await setUp({

@@ -15,6 +15,10 @@ export interface Reach {
   readonly realServices?: boolean;
 }
 
+/** While this is set, our runtime clients refuse AWS's host names, and say it after the name. */
+const AWS_REFUSAL =
+  "is AWS itself. Give the client the endpoint in AWS_ENDPOINT_URL, or run with --real-services.";
+
 /** The user's environment, with the function's variables and then Lambda's over it. */
 export function functionEnvironment(
   { name, region, memoryMb, variables }: FunctionSettings,
@@ -29,7 +33,7 @@ export function functionEnvironment(
           AWS_REGION: region,
           AWS_DEFAULT_REGION: region,
         }
-      : localAwsEnvironment(endpoint, region, own);
+      : { ...localAwsEnvironment(endpoint, region, own), MILLRACE_AWS_REFUSAL: AWS_REFUSAL };
   return {
     ...aws,
     AWS_LAMBDA_FUNCTION_NAME: name,

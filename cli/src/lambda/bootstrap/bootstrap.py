@@ -6,11 +6,14 @@ import importlib
 import json
 import logging
 import os
+import re
 import sys
 import time
 import traceback
 
 connection = http.client.HTTPConnection(os.environ["AWS_LAMBDA_RUNTIME_API"])
+
+AWS_HOST = re.compile(r"(^|\.)(amazonaws\.(com|com\.cn|eu)|aws|amazonwebservices\.com\.cn)\.?$")
 
 
 class Context:
@@ -84,6 +87,14 @@ def load():
     return getattr(module, name)
 
 
+def refuse_aws(event, arguments):
+    """A client that passes over AWS_ENDPOINT_URL must still look up the host's name."""
+    if event == "socket.getaddrinfo":
+        host = arguments[0].decode() if isinstance(arguments[0], bytes) else str(arguments[0])
+        if AWS_HOST.search(host.lower()):
+            raise RuntimeError(f"{host} {refusal}")
+
+
 def serve(handler):
     while True:
         headers, event = send("invocation/next")
@@ -98,4 +109,7 @@ def serve(handler):
 
 # On Lambda the root logger already has a handler, so a function need only set its level.
 logging.basicConfig(stream=sys.stdout, format="[%(levelname)s] %(message)s")
+refusal = os.environ.get("MILLRACE_AWS_REFUSAL")
+if refusal:
+    sys.addaudithook(refuse_aws)
 serve(load())

@@ -1,5 +1,7 @@
 /** Our runtime client for Node: `node node.js MODULE EXPORT`. It ends a call as AWS's client does. */
+import dns from "node:dns";
 import { pathToFileURL } from "node:url";
+import { refusingAws } from "./aws-guard.ts";
 import { type Call, errorBody, send } from "./client.ts";
 
 type Callback = (error?: unknown, reply?: unknown) => void;
@@ -20,6 +22,10 @@ process
   .on("beforeExit", () => onEmptyLoop?.())
   .on("uncaughtException", (error) => crash(error))
   .on("unhandledRejection", (reason) => crash(reason, "Runtime.UnhandledPromiseRejection"));
+
+if (env.MILLRACE_AWS_REFUSAL) {
+  dns.lookup = refusingAws(dns.lookup, env.MILLRACE_AWS_REFUSAL) as typeof dns.lookup;
+}
 
 load(process.argv[2] ?? "", process.argv[3] ?? "").then(serve, (error) =>
   crash(error, loadErrorType(error)),
