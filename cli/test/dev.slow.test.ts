@@ -1,4 +1,5 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Kinesis } from "@aws-sdk/client-kinesis";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { PATIENTLY } from "./command.ts";
@@ -194,7 +195,12 @@ describe("millrace dev", () => {
       AWS_ENDPOINT_URL_KINESIS: "http://127.0.0.1:9",
       AWS_EC2_METADATA_DISABLED: "true",
     };
-    const flags = ["--in-memory", "--real-services", "--parameter", "Files=mine"];
+    const flags = [
+      "--in-memory",
+      "--real-services",
+      "--parameter=Files=mine",
+      "--on-failure=failed.jsonl",
+    ];
     const { put, stopAt } = await dev({ ...files, env }, ...flags);
     await put("a");
     const { stdout } = await stopAt("[Ship] https://jobs.invalid/ mine");
@@ -202,11 +208,29 @@ describe("millrace dev", () => {
   JOBS is a stand-in, https://jobs.invalid/. To set it: --parameter Jobs=VALUE
   Its Api event Web is not run.
   Its layers are not loaded. Install their packages beside its code.
-  Its DestinationConfig is not served. To keep discards: --on-failure FILE
+  failed.jsonl stands in for its DestinationConfig.
 Holding Broken on orders until its code loads
 Not running Elsewhere: its function, theirs, is not in the template
 Functions call http://127.0.0.1:9, not this broker, because AWS_ENDPOINT_URL_KINESIS is set.
 Functions use your real tables.`);
+  });
+
+  it("keeps what a DestinationConfig would be sent, with no flag", async () => {
+    const event =
+      "MaximumRetryAttempts: 0, DestinationConfig: { OnFailure: { Destination: !Ref Dead } }";
+    const files = await project({
+      "template.yaml": template(`${reader("Ship", NODE, event)}  Dead: { Type: AWS::SNS::Topic }`),
+      "app.mjs": 'export const handler = async () => { throw new Error("no"); };',
+    });
+    const { put, stopAt } = await dev(files);
+    await put("a");
+
+    const { stdout } = await stopAt("[Ship] Discarded 1 record");
+
+    const file = join(files.folder, ".millrace/failures.jsonl");
+    expect(stdout).toContain(`${file} stands in for its DestinationConfig.`);
+    const { payload } = JSON.parse(readFileSync(file, "utf8"));
+    expect(JSON.parse(payload).Records[0].kinesis.data).toBe(btoa("a"));
   });
 
   it("has its shards at once after a kill, which leaves no temporary files", async () => {
@@ -255,6 +279,11 @@ Functions use your real tables.`);
       `  C: { Type: AWS::Kinesis::StreamConsumer, Properties: { ConsumerName: c, StreamARN: !GetAtt Orders.Arn } }
 ${(reader("F", NODE) + reader("G", NODE)).replaceAll("!GetAtt Orders.Arn", "!Ref C")}`,
       /G.Properties.Events.In.Properties shares the consumer c with FIn/,
+    ],
+    [
+      `  F: { Type: AWS::Lambda::Function, Properties: { Runtime: nodejs22.x, Handler: app.handler, Code: . } }
+  M: { Type: AWS::Lambda::EventSourceMapping, Properties: { FunctionName: !Ref F, EventSourceArn: !Ref Orders } }`,
+      /M.Properties.EventSourceArn must be the ARN of a stream or a consumer, not orders/,
     ],
     [reader("F", NODE, "Batchsize: 1"), /Batchsize is not a property. The nearest is BatchSize/],
     [

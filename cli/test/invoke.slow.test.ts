@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { start } from "../../compat-tests/support/fixtures.ts";
-import { run } from "./command.ts";
+import { jsonOf, run } from "./command.ts";
 import { lettersTo, project, TEXT } from "./handlers.ts";
 
 async function setUp(files) {
@@ -11,6 +11,7 @@ async function setUp(files) {
   return {
     folder,
     put: (letters) => kinesis.putRecords(lettersTo("orders", letters)),
+    millrace: (...args) => begin([...args, "--endpoint", broker.endpoint]),
     invoke: (...args) => begin(["invoke", "--endpoint", broker.endpoint, ...args]),
   };
 }
@@ -27,6 +28,21 @@ describe("millrace invoke", () => {
 
     await put("de");
     expect(await invoke(...args).stopAt(/^de$/m)).toMatchObject({ code: 0, stdout: "de\n" });
+  });
+
+  it.each([
+    ["sqlite:leases.db", "leases.db"],
+    ["dynamodb:leases", "dynamodb:leases"],
+  ])("shares the store %s with millrace groups, as %s", async (url, same) => {
+    const { put, invoke, millrace } = await setUp({
+      "h.mjs": "export const handler = async () => console.log('called');",
+    });
+    await put("a");
+    await invoke("orders", "h.mjs", "--store", url).stopAt("called");
+
+    const described = await millrace("groups", "orders", "--store", same, "--json").ended;
+
+    expect(jsonOf(described)).toMatchObject([{ group: "millrace-invoke", lagMs: 0 }]);
   });
 
   it("bisects to a failing record, saves it, and prints a command that shows it", async () => {
@@ -56,6 +72,8 @@ describe("millrace invoke", () => {
     [["orders", "--", "./none"], /none could not be run/],
     [["missing", "h.mjs"], /Stream missing .* not found/],
     [["orders", "h.mjs", "--batch-window", "1500ms"], /whole seconds, from 0s to 300s/],
+    [["orders", "h.mjs", "--store", "sqlite:"], /path of a SQLite store/],
+    [["orders", "h.mjs", "--stroe=postgres://me:hunter2@127.0.0.1/db"], /postgres:\/\/\*\*\*@/],
     [["orders", "h.mjs", "--from", "5"], /Write latest, trim-horizon/],
   ])("explains %j", async (args, message) => {
     const { invoke } = await setUp({ "h.mjs": "export function other() {}", "broken.mjs": "{" });

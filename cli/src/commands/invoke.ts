@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { withoutPasswords } from "../../../common/src/passwords.ts";
 import { addClientFlags } from "../client-flags.ts";
 import type { InvokeFlags } from "../invoke/run.ts";
 import { addHostFlags } from "../lambda/flags.ts";
@@ -9,6 +10,7 @@ import { startingPoint } from "../starting-point.ts";
 export function invokeCommand(): Command {
   const command = new Command("invoke")
     .description("run a Lambda handler on a stream's records, as an event source mapping would")
+    .configureOutput({ outputError: (text, write) => write(withoutPasswords(text)) })
     .argument("<stream>", "a name or an ARN")
     .argument("<file...>", "the handler, in JavaScript, TypeScript or Python")
     .usage("<stream> <file> [options]\n       millrace invoke <stream> [options] -- <command...>")
@@ -24,7 +26,7 @@ export function invokeCommand(): Command {
         .default("trim-horizon")
         .argParser(startingPoint),
     )
-    .option("--store <file>", "keep checkpoints in this SQLite file (default: in memory)")
+    .option("--store <url>", "a SQLite file, postgres://... or dynamodb:TABLE (default: in memory)")
     .option("--group <name>", "the consumer group, and the function's name", "millrace-invoke")
     .option("--fan-out", "read with enhanced fan-out")
     .option("--batch-size <n>", "the most records in an event (default: 100)", countUpTo(10_000))

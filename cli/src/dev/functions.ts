@@ -156,7 +156,9 @@ function samEventsOf({ id, properties }: Resource): Event[] {
 function readsKinesis({ properties }: Resource): boolean {
   const has = (name: string): TemplateValue | undefined => properties.get(name).optional;
   try {
-    return has("EventSourceArn")?.text().split(":")[2] === "kinesis";
+    const arn = has("EventSourceArn");
+    // The Ref of a stream is its name, and such a mapping is refused later for that.
+    return arn !== undefined && /^arn:[^:]*:kinesis:|^[^:]*$/.test(arn.text());
   } catch (error) {
     if (!(error instanceof MissingValueError)) throw error;
     if (!has("StartingPosition") || has("Topics") || error.missing.endsWith(".StreamArn"))

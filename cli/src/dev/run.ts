@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { memoryStore, type Store } from "../../../consumer-kit/src/index.ts";
-import { openCheckpoints } from "../lambda/checkpoints.ts";
+import { join, resolve } from "node:path";
+import { memoryStore, type Store, sqliteStore } from "../../../consumer-kit/src/index.ts";
 import type { HostFlags } from "../lambda/flags.ts";
 import { onInterrupt } from "../lambda/interrupts.ts";
+import { removeAllWorkers } from "../lambda/killed-workers.ts";
 import { checkWritable } from "../lambda/trigger.ts";
 import { print } from "../output.ts";
 import { greeting, openBroker, type ServeFlags } from "../serve/run.ts";
@@ -25,14 +25,14 @@ export async function dev(path: string | undefined, flags: DevFlags): Promise<vo
   const { broker, close } = await openBroker({ ...flags, template: file }, { functions });
   try {
     // Where records outlast the command, so must each function's place among them.
-    // The broker has locked the folder, so no earlier run is still at work in it.
     store =
-      dataDir === undefined
-        ? memoryStore()
-        : await openCheckpoints(join(dataDir, "functions.db"), () => true);
-    application = new RunningApplication({ file, flags, broker, store });
+      dataDir === undefined ? memoryStore() : await sqliteStore(join(dataDir, "functions.db"));
+    // The broker has locked the folder, so no earlier run is still at work in it.
+    await removeAllWorkers(store);
+    const destination = resolve(dataDir ?? broker.bucketsDir, "failures.jsonl");
+    application = new RunningApplication({ file, flags, broker, store, destination });
     const { used, lines } = await application.start();
-    const interrupted = new Promise<void>((resolve) => onInterrupt(resolve));
+    const interrupted = new Promise<void>(onInterrupt);
     const declared = broker.template ? describeTemplate(broker.template, used) : [];
     print(greeting(broker, dataDir, [...declared, ...lines]));
     await interrupted;

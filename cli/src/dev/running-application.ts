@@ -23,6 +23,7 @@ interface Parts {
   readonly flags: ServeFlags & HostFlags;
   readonly broker: Broker;
   readonly store: Store;
+  readonly destination: string;
 }
 
 /** Runs a template's functions, and starts them again when the template is edited. */
@@ -95,11 +96,11 @@ export class RunningApplication {
 
   /** Replaces the running functions, unless the template is wrong. */
   async #load(): Promise<Application> {
-    const { flags, store } = this.#parts;
+    const { flags, store, destination } = this.#parts;
     const application = applicationOf(this.#read(await this.#consumerArns()));
     const sources = application.functions.flatMap((declared) => declared.sources);
     await Promise.all(sources.map((source) => this.#checkExists(source)));
-    const surroundings = { flags, store, sources, target: this.#target };
+    const surroundings = { flags, store, destination, sources, target: this.#target };
     const next = application.functions.map(
       (declared) => new RunningFunction(declared, surroundings),
     );

@@ -13,6 +13,8 @@ export interface Surroundings {
   readonly flags: HostFlags;
   readonly target: ClientFlags;
   readonly store: Store;
+  /** The file that stands in for the queue, topic or bucket of a `DestinationConfig`. */
+  readonly destination: string;
   /** Of every function, since those that poll one stream share its reads. */
   readonly sources: readonly EventSource[];
 }
@@ -25,7 +27,7 @@ export class RunningFunction {
   readonly #declared: DeclaredFunction;
   readonly #host: FunctionHost;
   readonly #triggers: readonly Trigger[];
-  readonly #failureFile: string | undefined;
+  readonly #destination: string;
   readonly #stopped = new Set<Trigger>();
   #ended: Promise<unknown> | undefined;
 
@@ -33,7 +35,7 @@ export class RunningFunction {
     const { flags, target } = surroundings;
     const { code, handler, settings, reservedConcurrency = flags.maxEnvironments } = declared;
     this.#declared = declared;
-    this.#failureFile = flags.onFailure;
+    this.#destination = flags.onFailure ?? surroundings.destination;
     this.#host = new FunctionHost({
       code,
       label: handler,
@@ -76,9 +78,7 @@ export class RunningFunction {
   describe(): string[] {
     const { id, sources, caveats } = this.#declared;
     const streams = sources.map(({ stream }) => stream).join(" and ");
-    const destination = this.#failureFile
-      ? `Discards go to ${this.#failureFile}, not to its DestinationConfig.`
-      : "Its DestinationConfig is not served. To keep discards: --on-failure FILE";
+    const destination = `${this.#destination} stands in for its DestinationConfig.`;
     const notes = sources.some((one) => one.hasDestination) ? [...caveats, destination] : caveats;
     return [
       this.#host.isLoaded
@@ -126,7 +126,7 @@ export class RunningFunction {
         },
         mapping: { ...options, functionName: settings.name, timeoutInSeconds },
         pollers: sources.filter((other) => other.stream === stream && !other.consumer).length || 1,
-        failureFile: flags.onFailure,
+        failureFile: source.hasDestination ? this.#destination : flags.onFailure,
         say: (text) => this.#say(text),
       });
     } catch (error) {

@@ -50,8 +50,9 @@ export async function openStore(
   }
 }
 
+/** A bare path is a SQLite file. One letter before a colon is a drive on Windows. */
 function split(url: string): { scheme: string; rest: string } {
-  const [, scheme = "", rest = ""] = /^(\w+):(.+)$/s.exec(url) ?? [];
+  const [, scheme = "sqlite", rest = url] = /^([\w+]{2,}):(.*)$/s.exec(url) ?? [];
   return { scheme: scheme.toLowerCase(), rest };
 }
 

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { memoryStore, type StartingPoint } from "../../../consumer-kit/src/index.ts";
+import { memoryStore, type StartingPoint, type Store } from "../../../consumer-kit/src/index.ts";
 import { withStream } from "../client/stream.ts";
 import type { ClientFlags } from "../client-flags.ts";
-import { openCheckpoints } from "../lambda/checkpoints.ts";
+import { type Opening, openStore } from "../groups/store-url.ts";
+import { withStore } from "../groups/target.ts";
 import type { Code } from "../lambda/code/code.ts";
 import { nodeCode } from "../lambda/code/node.ts";
 import { commandCode } from "../lambda/code/program.ts";
@@ -11,7 +12,8 @@ import { pythonCode } from "../lambda/code/python.ts";
 import type { HostFlags } from "../lambda/flags.ts";
 import { FunctionHost } from "../lambda/host.ts";
 import { onInterrupt } from "../lambda/interrupts.ts";
-import { checkWritable, Trigger } from "../lambda/trigger.ts";
+import { removeKilledWorkers } from "../lambda/killed-workers.ts";
+import { checkWritable, Trigger, type TriggerOptions } from "../lambda/trigger.ts";
 import { functionEnvironment } from "../lambda/variables.ts";
 import { note } from "../output.ts";
 
@@ -58,49 +60,52 @@ export async function invoke(stream: string, target: Target, flags: InvokeFlags)
     say: note,
   });
 
-  const store = flags.store ? await openCheckpoints(flags.store) : memoryStore();
-  try {
-    const trigger = new Trigger(host, {
-      target: flags,
-      source: {
-        stream,
-        group: flags.group,
-        from: flags.from,
-        mode: flags.fanOut ? "fan-out" : "polling",
-        store,
-      },
-      mapping: {
-        batchSize: flags.batchSize,
-        maximumBatchingWindowInSeconds: flags.batchWindow,
-        maximumRetryAttempts: flags.maxRetries,
-        maximumRecordAgeInSeconds: flags.maxRecordAge,
-        bisectBatchOnFunctionError: flags.bisect,
-        reportBatchItemFailures: flags.batchItemFailures,
-        parallelizationFactor: flags.parallelizationFactor,
-        filterCriteria: { Filters: flags.filter?.map((Pattern) => ({ Pattern })) },
-        tumblingWindowInSeconds: flags.tumblingWindow,
-        timeoutInSeconds: flags.timeout,
-      },
-      failureFile: flags.onFailure,
-      say: note,
-    });
-    await host.start();
-    onInterrupt(() => {
-      void trigger.consumer.stop();
-      host.drain();
-    });
+  const { store: url } = flags;
+  const open = async (opening: Opening): Promise<Store> =>
+    url ? openStore(url, { ...opening, mayCreate: true }) : memoryStore();
+  await withStore(flags, open, async (store) => {
+    await removeKilledWorkers(store, StreamARN, flags.group);
+    const trigger = new Trigger(host, triggerOptionsOf(stream, store, flags));
     const what = "file" in target ? `${flags.export} of ${label}` : label;
-    // A failure to start is reported by run().
-    trigger.consumer.ready().then(
-      () => note(`Invoking ${what} on ${stream}. Ctrl-C stops.`),
-      () => {},
-    );
-    await trigger.run();
-    note(trigger.totals());
-  } finally {
-    await host.close();
-    await store.close();
-  }
+    await run(host, trigger, `Invoking ${what} on ${stream}.`).finally(() => host.close());
+  });
+}
+
+async function run(host: FunctionHost, trigger: Trigger, greeting: string): Promise<void> {
+  await host.start();
+  onInterrupt(() => {
+    void trigger.consumer.stop();
+    host.drain();
+  });
+  // A failure to start is reported by run().
+  trigger.consumer.ready().then(
+    () => note(`${greeting} Ctrl-C stops.`),
+    () => {},
+  );
+  await trigger.run();
+  note(trigger.totals());
+}
+
+function triggerOptionsOf(stream: string, store: Store, flags: InvokeFlags): TriggerOptions {
+  const { group, from } = flags;
+  return {
+    target: flags,
+    source: { stream, group, from, mode: flags.fanOut ? "fan-out" : "polling", store },
+    mapping: {
+      batchSize: flags.batchSize,
+      maximumBatchingWindowInSeconds: flags.batchWindow,
+      maximumRetryAttempts: flags.maxRetries,
+      maximumRecordAgeInSeconds: flags.maxRecordAge,
+      bisectBatchOnFunctionError: flags.bisect,
+      reportBatchItemFailures: flags.batchItemFailures,
+      parallelizationFactor: flags.parallelizationFactor,
+      filterCriteria: { Filters: flags.filter?.map((Pattern) => ({ Pattern })) },
+      tumblingWindowInSeconds: flags.tumblingWindow,
+      timeoutInSeconds: flags.timeout,
+    },
+    failureFile: flags.onFailure,
+    say: note,
+  };
 }
 
 function codeOf(target: Target, { export: exported, runtime }: InvokeFlags): Code {

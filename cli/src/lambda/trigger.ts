@@ -1,4 +1,5 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, mkdirSync } from "node:fs";
+import { dirname } from "node:path";
 import { DAY_MS } from "../../../common/src/time.ts";
 import {
   type Consumer,
@@ -75,8 +76,10 @@ export class Trigger {
 
   #save(failure: LambdaFailureRecord): void {
     const { failureFile } = this.#options;
+    if (!failureFile) return;
+    mkdirSync(dirname(failureFile), { recursive: true, mode: 0o700 });
     // The batch is checkpointed once this returns, so the line must be on disk.
-    if (failureFile) appendFileSync(failureFile, `${JSON.stringify(failure)}\n`, { flush: true });
+    appendFileSync(failureFile, `${JSON.stringify(failure)}\n`, { flush: true });
   }
 
   #describe({ shardId, records, error }: Failure): string {
