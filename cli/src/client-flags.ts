@@ -17,8 +17,16 @@ export function addClientFlags(command: Command): Command {
 
 /** For a command that only a Millrace broker can serve. */
 export function addLocalClientFlags(command: Command): Command {
-  const help = "the stream's region (default: us-east-1)";
-  return addEndpointFlag(command).option("--region <region>", help);
+  const help = "the stream's region (default: that of its ARN, or us-east-1)";
+  return addEndpointFlag(command)
+    .option("--region <region>", help)
+    .hook("preAction", takeRegionFromArn);
+}
+
+/** Kinesis refuses an ARN of any region but the client's. */
+function takeRegionFromArn(command: Command): void {
+  const region = /^arn:[^:]*:kinesis:([a-z\d-]+):/.exec(command.args[0] ?? "")?.[1];
+  if (region && !command.getOptionValue("region")) command.setOptionValue("region", region);
 }
 
 export function addEndpointFlag(command: Command): Command {

@@ -8,12 +8,13 @@ const closing = new AbortController();
 /** Aborts when nobody reads standard output any more, as after `| head`. That is no failure. */
 export const outputClosed: AbortSignal = closing.signal;
 
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE") throw error;
-    if (stream === process.stdout) closing.abort();
-  });
-}
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code === "EPIPE") return closing.abort();
+  note(`millrace: The output could not be written: ${error.message}`);
+  process.exit(1);
+});
+// Losing the reader of the log is no reason to stop working.
+process.stderr.on("error", () => {});
 
 /** For the command's result. */
 export function print(text: string): void {

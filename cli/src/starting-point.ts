@@ -25,6 +25,8 @@ export function checkTimeRange(from: StartingPoint, to: Date | undefined): void 
 function dateOf(text: string): Date | undefined {
   if (/^[\d.]+[a-z]+$/i.test(text)) return new Date(Math.max(0, Date.now() - durationMs(text)));
   // `Date` makes something of almost any text, so only the ISO form is let through.
-  const isIso = /^\d{4}-\d\d-\d\d/.test(text) && !Number.isNaN(Date.parse(text));
-  return isIso ? new Date(text) : undefined;
+  const day = /^\d{4}-\d\d-\d\d/.exec(text)?.[0];
+  if (!day || Number.isNaN(Date.parse(text))) return undefined;
+  // It would also take 31 February for a day in March.
+  return new Date(day).toISOString().startsWith(day) ? new Date(text) : undefined;
 }

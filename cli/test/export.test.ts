@@ -1,12 +1,9 @@
 import { gzipSync } from "node:zlib";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { encodeAggregate } from "../../common/src/aggregate.ts";
 import { start, temporaryFolder } from "../../compat-tests/support/fixtures.ts";
-import { fileOf, lab, launch, PATIENTLY, run } from "./command.ts";
-
-const VERSION_1 =
-  '{"version":1,"partitionKey":"b","explicitHashKey":"7","arrivalTime":"2027-01-04T09:00:00.000Z","encoding":"base64","data":"/wA="}\n' +
-  '{"version":1,"partitionKey":"b","arrivalTime":"2027-01-04T09:00:01.000Z","encoding":"utf8","data":"é"}\n';
+import { Placement } from "../src/export/placement.ts";
+import { lab } from "./command.ts";
 
 const texts = (records) => records.map(({ data }) => data.toString());
 
@@ -20,6 +17,8 @@ describe("millrace export and import", () => {
       "from",
       odd.map((data) => ({ partitionKey: "b", data })),
     );
+    const moved = (data) => ({ partitionKey: "e", data, explicitHashKey: "0" });
+    await broker.put("from", [moved("before")]);
     await kinesis.updateShardCount({
       StreamName: "from",
       TargetShardCount: 2,
@@ -29,82 +28,70 @@ describe("millrace export and import", () => {
     await broker.put("from", [
       { partitionKey: "b", data: encodeAggregate(packed) },
       { partitionKey: "😀 c", data: "placed", explicitHashKey: "0" },
-      { partitionKey: "b", data: "placed too", explicitHashKey: "0" },
+      { partitionKey: "d", data: "placed too", explicitHashKey: "0" },
+      moved("after"),
     ]);
 
     const exported = await millrace("export from");
     const imported = await pipe(gzipSync(exported.stdout), "import to -");
 
-    expect([exported.stderr, imported.code]).toEqual(["Exported 8 records.\n", 0]);
-    const records = await broker.records("to");
+    expect([exported.stderr, imported.code]).toEqual(["Exported 10 records.\n", 0]);
+    const all = await broker.records("to");
+    const [before, after] = all.filter(({ partitionKey }) => partitionKey === "e");
+    expect([texts([before, after]), after.shardId]).toEqual([["before", "after"], before.shardId]);
+    const records = all.filter(({ partitionKey }) => partitionKey !== "e");
     const inShard = (index) => records.filter(({ shardId }) => shardId.endsWith(`${index}`));
     expect(
       inShard(0)
         .map(({ partitionKey }) => partitionKey)
         .sort(),
-    ).toEqual(["b", "😀 c"]);
+    ).toEqual(["d", "😀 c"]);
     expect(inShard(1).map(({ data }) => data)).toEqual([
       ...odd,
       Buffer.from("one"),
       Buffer.from("two"),
     ]);
   });
+});
 
-  it("export a range of time", async () => {
-    const { broker, millrace } = await lab({ streams: { s: 2 } });
-    const records = [30, 20, 10].map((minutes) => ({
-      partitionKey: "k",
-      data: `${minutes}`,
-      arrivalTimeMs: Date.now() - minutes * 60_000,
-    }));
-    await broker.put("s", records);
+describe("an exported record's hash key", () => {
+  const HALF = 2n ** 127n;
+  const shard = (shardId, start, end, parentShardIds, isOpen = false) => ({
+    shardId,
+    range: { start, end: end - 1n },
+    parentShardIds,
+    isOpen,
+  });
+  // The key "b" hashes to the upper half.
+  const placed = (shards, ...shardIds) => {
+    const placement = new Placement(shards);
+    return shardIds.map((shardId) => placement.hashKeyFor({ shardId, partitionKey: "b" }));
+  };
+  const halves = [shard("low", 0n, HALF, ["all"]), shard("high", HALF, 2n * HALF, ["all"])];
+  const shards = [
+    shard("all", 0n, 2n * HALF, []),
+    ...halves,
+    shard("again", 0n, 2n * HALF, ["low", "high"], true),
+  ];
+  const inLowHalf = expect.toSatisfy((hashKey) => BigInt(hashKey) < HALF);
 
-    const { stdout } = await millrace("export s --from 25m --to 15m");
-
-    expect(JSON.parse(stdout)).toEqual({
-      version: 1,
-      partitionKey: "k",
-      arrivalTime: new Date(records[1].arrivalTimeMs).toISOString(),
-      encoding: "utf8",
-      data: "20",
-    });
+  it("stays the same for a key that a split shows to be placed", () => {
+    expect(placed(shards, "all", "low", "low")).toEqual([undefined, undefined, undefined]);
   });
 
-  it("fail an export whose records expire before it reads them", async () => {
-    const { broker, begin } = await lab({ streams: { s: 1 } });
-    await broker.put("s", [{ partitionKey: "k", data: "old" }]);
-    broker.faults.add({ operation: "GetRecords", error: "InternalFailure" });
-    const { output, ended } = begin("export s");
-    await vi.waitFor(() => expect(output.stderr).toContain("Still trying"), PATIENTLY);
+  it("stays the same for a placed key that a merge hides", () => {
+    const [before, after] = placed(shards, "low", "again");
 
-    broker.clock.advance({ hours: 25 });
-    broker.faults.clear();
-
-    const stderr = expect.stringContaining("expired before they were read");
-    expect(await ended).toEqual({ code: 1, stdout: "", stderr });
+    expect([before, after]).toEqual([inLowHalf, before]);
   });
 
-  it("import nothing from a file that has no keys", async () => {
-    const { broker, pipe } = await lab({ streams: { s: 1 } });
-
-    const { code, stderr } = await pipe('{"id":1}', "import s -");
-
-    expect([code, stderr]).toEqual([1, expect.stringContaining("--key-field")]);
-    expect(await broker.records("s")).toEqual([]);
-  });
-
-  it("say how far an import had come at SIGTERM", async () => {
-    const { broker, begin } = await lab({ streams: { s: 1 } });
-    const { child, ended } = begin("import s -");
-    child.stdin.write(VERSION_1);
-    await broker.waitForRecords("s", 2, { timeoutMs: PATIENTLY.timeout });
-
-    child.kill("SIGTERM");
-
-    expect(await ended).toMatchObject({
-      code: 143,
-      stderr: expect.stringContaining("before stopping"),
-    });
+  it("differs for a key that is spread over shards", () => {
+    expect(placed(shards, "all", "high", "low", "high")).toEqual([
+      undefined,
+      undefined,
+      inLowHalf,
+      undefined,
+    ]);
   });
 });
 
@@ -137,19 +124,5 @@ describe("a seeded stream", () => {
     [{ s: [{ data: "" }] }, "partitionKey"],
   ])("is refused with the cause (%#)", async (records, message) => {
     await expect(start({ streams: { s: 1 }, records })).rejects.toThrow(message);
-  });
-
-  it("comes from an export under serve, and again after millrace reset", async () => {
-    const seed = `--records=s=${await fileOf(VERSION_1)}`;
-    const { output } = launch(["--in-memory", "--port=0", "--stream=s:2", seed]);
-    await vi.waitFor(() => expect(output.stdout).toContain("Ready."), PATIENTLY);
-    const endpoint = `--endpoint=${/http:\S+/.exec(output.stdout)[0]}`;
-    const millrace = async (line) => (await run([...line.split(" "), endpoint])).stdout;
-    expect(await millrace("streams create extra --retention 7d --json")).toContain(": 168");
-
-    await millrace("reset");
-
-    expect(await millrace("streams list")).not.toContain("extra");
-    expect(await millrace("tail s --no-follow --shard 0 --show-keys")).toBe("b\tbase64:/wA=\n");
   });
 });

@@ -67,6 +67,15 @@ describe("millrace put", () => {
     expect(await ended).toMatchObject({ code: 1, stderr: expect.stringContaining("Line 1 of") });
   });
 
+  it("ends when an open quote has taken in more than a record holds", async () => {
+    const { pipe } = await lab({ streams: { s: 1 } });
+    const table = `n,k\n1,"a\n${"2,b\n".repeat(3_000_000)}`;
+
+    const { code, stderr } = await pipe(table, "put s --key-field k");
+
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/Line 2 .* quote left open/)]);
+  });
+
   it("takes the keys and the data of the AWS CLI's records", async () => {
     const { broker, pipe } = await lab({ streams: { s: 2 } });
     const Records = [{ Data: "/wA=", PartitionKey: "b", ExplicitHashKey: "0" }];
@@ -188,6 +197,39 @@ describe("millrace tail", () => {
     expect(await shown("--from 25m --to 15m")).toBe("2 3");
     expect(await shown("--shard 0 --to 15m")).toBe("1 2");
     expect(await shown(`--shard 0 --sequence ${second.sequenceNumber}.. --no-follow`)).toBe("2 4");
+  });
+
+  it("follows one shard through a server's error and an iterator that expires", async () => {
+    const { broker, begin } = await lab({ streams: { s: 1 } });
+    const put = (data) => broker.put("s", [{ partitionKey: "k", data }]);
+    await put("first");
+    broker.faults.add({ operation: "GetRecords", error: "InternalFailure", times: 1 });
+    const { child, ended } = begin("tail s --shard 0 --from trim-horizon --limit 2");
+    await Promise.race([once(child.stdout, "data"), ended]);
+
+    broker.clock.advance({ minutes: 6 });
+    await put("second");
+
+    expect(await ended).toMatchObject({ code: 0, stdout: "first\nsecond\n" });
+  });
+
+  it("stops at a time that is yet to come", async () => {
+    const { broker, kinesis, begin } = await lab({ streams: { s: 1 }, throttle: false });
+    // Every record then arrives before the end, however slow the machine is.
+    broker.clock.freeze();
+    const put = (data) => broker.put("s", [{ partitionKey: "k", data }]);
+    await put("before");
+    const to = new Date(Date.now() + 2_000).toISOString();
+    await kinesis.updateShardCount({
+      StreamName: "s",
+      TargetShardCount: 2,
+      ScalingType: "UNIFORM_SCALING",
+    });
+    await put("after");
+
+    const { code, stdout } = await begin("tail s --from trim-horizon --to", to).ended;
+
+    expect([code, stdout]).toEqual([0, "before\nafter\n"]);
   });
 
   it("unpacks gzip, unless it is damaged or would be huge", async () => {

@@ -1,3 +1,5 @@
+import { isRefused, noBroker } from "./no-broker.ts";
+
 const TIMEOUT_MS = 60_000;
 
 /** Calls Millrace's own control API, which neither AWS nor another emulator has. */
@@ -13,6 +15,7 @@ export async function callControl<Reply>(
     redirect: "manual",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch((error: Error) => {
+    if (isRefused(error)) throw noBroker(endpoint, error);
     const reason = error.cause instanceof Error ? error.cause.message : error.message;
     throw new Error(`Cannot reach ${endpoint}: ${reason}`, { cause: error });
   });

@@ -1,6 +1,7 @@
 import type { KinesisClientConfig } from "@aws-sdk/client-kinesis";
 import { Connection } from "../../../common/src/client/connection.ts";
 import type { ClientFlags } from "../client-flags.ts";
+import { isRefused, noBroker } from "./no-broker.ts";
 
 const DEFAULT_REGION = "us-east-1";
 
@@ -43,12 +44,5 @@ export async function withConnection<Result>(
 }
 
 export function explained(error: unknown, { endpoint, aws }: ClientFlags): unknown {
-  if (aws || !isRefused(error)) return error;
-  const advice = 'Start one with "millrace serve", or name another with --endpoint.';
-  return new Error(`No broker is running at ${endpoint}. ${advice}`, { cause: error });
-}
-
-function isRefused(error: unknown): boolean {
-  if (!(error instanceof Error)) return false;
-  return (error as NodeJS.ErrnoException).code === "ECONNREFUSED" || isRefused(error.cause);
+  return !aws && isRefused(error) ? noBroker(endpoint, error) : error;
 }

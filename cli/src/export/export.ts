@@ -1,4 +1,3 @@
-import { covers, type HashRange, hashKeyOf, midpoint } from "../../../common/src/hash-key.ts";
 import { SECOND_MS } from "../../../common/src/time.ts";
 import type { ConsumerRecord, StartingPoint } from "../../../consumer-kit/src/index.ts";
 import { type RemoteStream, withStream } from "../client/stream.ts";
@@ -10,6 +9,7 @@ import { exportLineOf } from "../records/kinesis-forms.ts";
 import { onStopSignal } from "../signals.ts";
 import { checkTimeRange } from "../starting-point.ts";
 import { readAllShards } from "../tail/all-shards.ts";
+import { Placement } from "./placement.ts";
 
 export interface ExportFlags extends ClientFlags {
   from?: StartingPoint;
@@ -26,16 +26,18 @@ export async function exportStream(name: string, flags: ExportFlags): Promise<vo
   });
   await withStream(flags, name, async (stream) => {
     const routesByKey = (await stream.summary()).RecordDistributionStrategy !== "AUTO";
-    const ranges = new ShardRanges(stream);
+    // On a busy stream the newest record would never be reached.
+    const toMs = Math.min(to?.getTime() ?? Number.POSITIVE_INFINITY, serviceTimeMs(stream));
+    const placement = new Placement(routesByKey ? await stream.shards() : []);
     const isWhole = await readAllShards(stream, flags, {
       from,
-      // On a busy stream the newest record would never be reached.
-      toMs: Math.min(to?.getTime() ?? Number.POSITIVE_INFINITY, serviceTimeMs(stream)),
+      toMs,
       follow: false,
       signal: outputClosed,
       async onRecords(records) {
-        const range = routesByKey && records[0] ? await ranges.of(records[0].shardId) : undefined;
-        await printEach(records, (record) => printable(lineOf(record, range)));
+        await printEach(records, (record) =>
+          printable(lineOf(record, placement.hashKeyFor(record))),
+        );
         exported += records.length;
       },
     });
@@ -44,11 +46,8 @@ export async function exportStream(name: string, flags: ExportFlags): Promise<vo
   if (!outputClosed.aborted) note(`Exported ${plural(exported, "record")}.`);
 }
 
-/** Kinesis does not give back an explicit hash key, so one within the same shard stands in. */
-function lineOf(record: ConsumerRecord, range: HashRange | undefined): string {
+function lineOf(record: ConsumerRecord, explicitHashKey: string | undefined): string {
   const { partitionKey, data, arrivalTimeMs } = record;
-  const wasPlaced = range !== undefined && !covers(range, hashKeyOf(partitionKey));
-  const explicitHashKey = wasPlaced ? String(midpoint(range)) : undefined;
   return exportLineOf(
     { partitionKey: partitionKey || undefined, explicitHashKey, data },
     arrivalTimeMs,
@@ -59,25 +58,4 @@ function lineOf(record: ConsumerRecord, range: HashRange | undefined): string {
 function serviceTimeMs({ connection: { lastStamp } }: RemoteStream): number {
   if (lastStamp?.timeMs === undefined) return Number.POSITIVE_INFINITY;
   return lastStamp.timeMs + (lastStamp.isMillrace ? 0 : SECOND_MS);
-}
-
-class ShardRanges {
-  readonly #stream: RemoteStream;
-  #listing: Promise<Map<string, HashRange>>;
-
-  constructor(stream: RemoteStream) {
-    this.#stream = stream;
-    this.#listing = Promise.resolve(new Map());
-  }
-
-  /** Lists the shards again for one that is new. */
-  async of(shardId: string): Promise<HashRange | undefined> {
-    const listing = this.#listing;
-    if (!(await listing).has(shardId) && listing === this.#listing) {
-      this.#listing = this.#stream
-        .shards()
-        .then((shards) => new Map(shards.map((shard) => [shard.shardId, shard.range])));
-    }
-    return (await this.#listing).get(shardId);
-  }
 }

@@ -23,9 +23,9 @@ export class LineError extends Error {
 }
 
 /** Call with what has been read of an entry that has not ended yet. */
-export function checkLength(unfinished: string, line: number, hint = ""): void {
+export function checkLength(unfinished: string, line: number): void {
   if (unfinished.length <= MAX_ENTRY_LENGTH) return;
-  throw new LineError(line, `It is far longer than 10 MiB, the most that a record holds.${hint}`);
+  throw new LineError(line, "It is far longer than 10 MiB, the most that a record holds.");
 }
 
 export function countLineEnds(text: string): number {

@@ -1,7 +1,8 @@
 /** CSV and TSV, as databases and spreadsheets save them. */
 import Papa from "papaparse";
+import { MAX_RECORD_BYTES } from "../../../common/src/limits.ts";
 import { quoted } from "../format.ts";
-import { checkLength, countLineEnds, type Entry, LineError } from "./entry.ts";
+import { countLineEnds, type Entry, LineError } from "./entry.ts";
 import { isSameName, listOfNames } from "./json-entry.ts";
 
 export const DELIMITERS = [",", "\t", ";", "|"];
@@ -9,6 +10,7 @@ export const DELIMITERS = [",", "\t", ";", "|"];
 export const HEADER_WITHIN_LINES = 20;
 /** The rules that psql, sqlcmd, mysql and Markdown draw, and a count after the last row. */
 const DECORATION = /^(?:(?=.*---)[-+|:,;\t ]+|\(\d+ rows?(?: affected)?\))$/;
+const TOO_LONG = "It is over 10 MiB, the most that a record holds. Is a quote left open?";
 
 export interface Layout {
   readonly delimiter: string;
@@ -88,7 +90,8 @@ export async function* rowsOf(
     });
     unfinished = text.slice(start);
     yield rows;
-    checkLength(unfinished, line, " Is a quote left open?");
+    // An unfinished row is parsed again with each piece, so the bound must be tight.
+    if (unfinished.length > MAX_RECORD_BYTES) throw new LineError(line, TOO_LONG);
   }
   if (/\S/.test(unfinished)) throw new LineError(line, "A quote is opened and never closed.");
 }

@@ -1,6 +1,7 @@
 import type { LoggedRequest, Refusal } from "../../../broker/src/index.ts";
 import { MIB } from "../../../common/src/limits.ts";
 import { SECOND_MS } from "../../../common/src/time.ts";
+import { plural } from "../format.ts";
 import { printable } from "../printable.ts";
 
 export type LogLevel = "refusals" | "all" | "none";
@@ -15,8 +16,6 @@ export interface RequestPrinter {
 }
 
 export function requestPrinter(level: LogLevel): RequestPrinter {
-  // Losing the reader of the log is no reason to stop serving.
-  process.stderr.on("error", () => {});
   if (level === "refusals") return new RefusalPrinter();
   const onRequest = (request: LoggedRequest): void => print(request, describe(request));
   return { onRequest: level === "all" ? onRequest : undefined, flush() {} };
@@ -73,7 +72,7 @@ function describe(request: LoggedRequest): string {
     .filter(Boolean)
     .join(" ");
   if (refusal !== undefined) return `${call}: ${explain(refusal, records)}`;
-  const moved = records > 0 ? `, ${counted(records, "record")}` : "";
+  const moved = records > 0 ? `, ${plural(records, "record")}` : "";
   return `${call}: OK${moved}, ${durationMs.toFixed(1)} ms`;
 }
 
@@ -90,12 +89,8 @@ function explain(
 }
 
 function summarise({ calls, records }: Repeats): string {
-  const refusals = counted(calls, "more refusal");
-  return records > calls ? `${refusals}, of ${counted(records, "record")},` : refusals;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+  const refusals = plural(calls, "more refusal");
+  return records > calls ? `${refusals}, of ${plural(records, "record")},` : refusals;
 }
 
 function print({ timeMs }: LoggedRequest, text: string): void {

@@ -1,31 +1,24 @@
 import { once } from "node:events";
+import { sleep } from "../../../common/src/backoff.ts";
+import type { ListedShard } from "../../../common/src/client/list-shards.ts";
+import { MINUTE_MS } from "../../../common/src/time.ts";
 import {
-  type Consumer,
   type ConsumerRecord,
   createConsumer,
   memoryStore,
-  type StartingPoint,
 } from "../../../consumer-kit/src/index.ts";
 import type { RemoteStream } from "../client/stream.ts";
 import { clientConfigOf } from "../client/target.ts";
 import type { ClientFlags } from "../client-flags.ts";
 import { note } from "../output.ts";
+import { type Reading, warningPrinter } from "./reading.ts";
 
-const CAUGHT_UP_CHECK_MS = 20;
-/** A shard counts as caught up on the word of a page that may be this old. */
-const PAGE_AGE_MS = 3_000;
-const WARNING_INTERVAL_MS = 30_000;
-
-export interface Reading {
-  readonly from: StartingPoint;
-  /** Records that arrived later are left out. May be infinite. */
-  readonly toMs: number;
-  /** Whether to wait for more at the newest record, if it is not yet `toMs`. */
-  readonly follow: boolean;
-  /** Reading waits for it, so a slow reader of a pipe holds back the reading of the stream. */
-  onRecords(records: readonly ConsumerRecord[]): Promise<void>;
-  readonly signal: AbortSignal;
-}
+const MIN_POLL_MS = 500;
+/** Keeps a wide stream's idle shards to 200 polls a second, which leaves time for the others. */
+const POLL_MS_PER_SHARD = 5;
+const CHECKS_PER_POLL = 25;
+/** On AWS a shard takes writes for some seconds after its children have begun. */
+const RESHARD_OVERLAP_MS = MINUTE_MS;
 
 /** Reads parents before their children, with aggregates unpacked. Returns whether none was lost. */
 export async function readAllShards(
@@ -33,24 +26,30 @@ export async function readAllShards(
   flags: ClientFlags,
   { from, toMs, follow, onRecords, signal }: Reading,
 ): Promise<boolean> {
-  // A shard is read only after its parents, so the open ones are all that need watching.
-  // Listing them also fails at once for a missing broker, which the consumer would wait for.
-  const unread = new Set((await stream.openShards()).map(({ shardId }) => shardId));
+  // This also fails at once for a missing broker, which the consumer would wait for.
+  let shards = await stream.shards();
+  const closed = new Set(shards.filter(({ isOpen }) => !isOpen).map(({ shardId }) => shardId));
+  const spreadMs = (shards.length - closed.size) * POLL_MS_PER_SHARD;
+  const pollIntervalMs = Math.min(Math.max(spreadMs, MIN_POLL_MS), MINUTE_MS);
   const consumer = createConsumer({
     stream: stream.name,
     group: "tail",
     from,
     store: memoryStore(),
     clientConfig: clientConfigOf(flags),
+    pollIntervalMs,
     // A suspended process loses its leases, and must then not print anything twice.
     checkpointIntervalMs: 0,
   });
+  const progress = new Progress();
   let isWhole = true;
-  consumer.on("gap", ({ message }) => {
-    isWhole = false;
-    note(`Warning: ${message}`);
-  });
-  relayWarnings(consumer);
+  consumer
+    .on("release", ({ shardId, reason }) => reason === "finished" && progress.noteRead(shardId))
+    .on("warning", warningPrinter())
+    .on("gap", ({ message }) => {
+      isWhole = false;
+      note(`Warning: ${message}`);
+    });
 
   const stopping = new AbortController();
   const stopped = once(stopping.signal, "abort");
@@ -59,34 +58,57 @@ export async function readAllShards(
     void consumer.stop();
   };
   signal.addEventListener("abort", stop);
-  const endsAtMs = follow && toMs > Date.now() ? toMs + PAGE_AGE_MS : 0;
-  consumer.on("acquire", ({ shardId }) => Date.now() < endsAtMs && unread.add(shardId));
-  consumer.on("release", ({ shardId, reason }) => reason === "finished" && unread.delete(shardId));
-  const checking = setInterval(() => {
-    if (Date.now() < endsAtMs) return;
-    for (const { shardId, lagMs } of consumer.stats().shards) {
-      if (lagMs === 0) unread.delete(shardId);
-    }
-    if (unread.size === 0) stop();
-  }, CAUGHT_UP_CHECK_MS);
+  const wait = (ms: number): Promise<boolean> =>
+    sleep(stream.connection.runtime, ms, stopping.signal);
 
   const eachBatch = async (batch: readonly ConsumerRecord[]): Promise<void> => {
-    const wanted = batch.filter(({ arrivalTimeMs }) => arrivalTimeMs <= toMs);
-    await onRecords(wanted);
+    await onRecords(batch.filter(({ arrivalTimeMs }) => arrivalTimeMs <= toMs));
+    const { shardId, arrivalTimeMs } = batch.at(-1) as ConsumerRecord;
+    if (arrivalTimeMs <= toMs + (closed.has(shardId) ? RESHARD_OVERLAP_MS : 0)) return;
     // All that follows in the shard is later still, and is not worth fetching.
-    const isPastEnd = wanted.length < batch.length;
-    if (isPastEnd && unread.delete((batch[0] as ConsumerRecord).shardId)) await stopped;
+    progress.notePastEnd(shardId);
+    await stopped;
   };
-  await consumer.run({ eachBatch }).finally(() => clearInterval(checking));
+
+  const untilAllRead = async (): Promise<void> => {
+    if (follow && toMs > Date.now()) {
+      // A shard counts as caught up on the word of a page that may be two polls old.
+      while (Date.now() < toMs + 2 * pollIntervalMs) if (!(await wait(MIN_POLL_MS))) return;
+      shards = await stream.shards();
+    }
+    while (!progress.covers(shards) && (await wait(pollIntervalMs / CHECKS_PER_POLL))) {
+      for (const { shardId, lagMs } of consumer.stats().shards) {
+        if (lagMs === 0) progress.noteRead(shardId);
+      }
+    }
+  };
+
+  await Promise.all([consumer.run({ eachBatch }).finally(stop), untilAllRead().finally(stop)]);
   return isWhole;
 }
 
-function relayWarnings(consumer: Consumer): void {
-  let quietUntilMs = 0;
-  consumer.on("warning", ({ message }) => {
-    // An outage fails every shard's calls many times a second.
-    if (performance.now() < quietUntilMs) return;
-    quietUntilMs = performance.now() + WARNING_INTERVAL_MS;
-    note(`Warning: ${message}. Still trying.`);
-  });
+/** Which shards have no more records in the range of time. */
+class Progress {
+  readonly #read = new Set<string>();
+  readonly #pastEnd = new Set<string>();
+
+  noteRead(shardId: string): void {
+    this.#read.add(shardId);
+  }
+
+  notePastEnd(shardId: string): void {
+    this.#read.add(shardId);
+    this.#pastEnd.add(shardId);
+  }
+
+  /** A shard counts only after its parents, so the open ones speak for all. */
+  covers(parentsFirst: readonly ListedShard[]): boolean {
+    const unread = new Set<string>();
+    for (const { shardId, parentShardIds: parents } of parentsFirst) {
+      const isLater = parents.some((id) => this.#pastEnd.has(id));
+      if (isLater && !parents.some((id) => unread.has(id))) this.notePastEnd(shardId);
+      if (!this.#read.has(shardId)) unread.add(shardId);
+    }
+    return !parentsFirst.some(({ shardId, isOpen }) => isOpen && unread.has(shardId));
+  }
 }

@@ -1,10 +1,11 @@
 import { GetShardIteratorCommand, type GetShardIteratorInput } from "@aws-sdk/client-kinesis";
 import { decodeAggregate } from "../../../common/src/aggregate.ts";
-import { sleep } from "../../../common/src/backoff.ts";
-import { getRecords } from "../../../common/src/client/get-records.ts";
+import { backoffMs, sleep } from "../../../common/src/backoff.ts";
+import { isNamed, isRetryable, isThrottled } from "../../../common/src/client/errors.ts";
+import { getRecords, type RecordsReply } from "../../../common/src/client/get-records.ts";
 import type { ConsumerRecord, StartingPoint } from "../../../consumer-kit/src/index.ts";
 import { patiently, type RemoteStream } from "../client/stream.ts";
-import type { Reading } from "./all-shards.ts";
+import { type Reading, warningPrinter } from "./reading.ts";
 
 const IDLE_POLL_MS = 500;
 
@@ -14,33 +15,19 @@ export interface SequenceRange {
   readonly last: string | undefined;
 }
 
+type Position = Omit<GetShardIteratorInput, "ShardId">;
+type Fetched = Omit<ConsumerRecord, "value" | "subSequenceNumber" | "subSequenceCount">;
+
 /** Reads one shard, and not its children, with aggregates unpacked. */
 export async function readShard(
-  { connection, reference: stream }: RemoteStream,
+  stream: RemoteStream,
   shardId: string,
   range: SequenceRange | undefined,
   { from, toMs, follow, onRecords, signal }: Reading,
 ): Promise<void> {
-  const start = new GetShardIteratorCommand({
-    ...stream,
-    ShardId: shardId,
-    ...startOf(from, range),
-  });
-  const makeRecord = (key = "", data: Buffer, sequenceNumber: string, arrivalTimeMs: number) => ({
-    shardId,
-    partitionKey: key,
-    data,
-    sequenceNumber,
-    arrivalTimeMs,
-  });
   const last = range?.last === undefined ? undefined : BigInt(range.last);
-  let iterator = (await patiently(() => connection.send(start))).ShardIterator;
-  while (iterator && !signal.aborted) {
-    const request = { stream, iterator, makeRecord };
-    const askedAtMs = Date.now();
-    const { records, behindMs, nextIterator } = await patiently(() =>
-      getRecords(connection, request),
-    );
+  for await (const page of pagesOf(stream, shardId, startOf(from, range), signal)) {
+    const { records, behindMs, askedAtMs } = page;
     const wanted = records.filter(
       ({ sequenceNumber, arrivalTimeMs }) =>
         arrivalTimeMs <= toMs && (last === undefined || BigInt(sequenceNumber) <= last),
@@ -50,25 +37,65 @@ export async function readShard(
     if (isAtLast || wanted.length < records.length) return;
     if (records.length === 0 && behindMs === 0) {
       if (!follow || last !== undefined || askedAtMs > toMs) return;
-      await sleep(connection.runtime, IDLE_POLL_MS, signal);
+      await sleep(stream.connection.runtime, IDLE_POLL_MS, signal);
     }
-    iterator = nextIterator;
   }
 }
 
-function startOf(
-  from: StartingPoint,
-  range: SequenceRange | undefined,
-): Omit<GetShardIteratorInput, "ShardId"> {
+/** Goes on through throttling, an outage, and an iterator that expires while a pipe is not read. */
+async function* pagesOf(
+  { connection, reference: stream }: RemoteStream,
+  shardId: string,
+  start: Position,
+  signal: AbortSignal,
+): AsyncGenerator<RecordsReply<Fetched> & { askedAtMs: number }> {
+  const { runtime } = connection;
+  const warn = warningPrinter();
+  const open = async (position: Position): Promise<string | undefined> => {
+    const command = new GetShardIteratorCommand({ ...stream, ShardId: shardId, ...position });
+    return (await patiently(() => connection.send(command))).ShardIterator;
+  };
+  const makeRecord = (key = "", data: Buffer, sequenceNumber: string, arrivalTimeMs: number) => ({
+    shardId,
+    partitionKey: key,
+    data,
+    sequenceNumber,
+    arrivalTimeMs,
+  });
+  let iterator = await open(start);
+  const openedAt = new Date(connection.lastStamp?.timeMs ?? Date.now());
+  let position = start.ShardIteratorType === "LATEST" ? startOf(openedAt) : start;
+  for (let failures = 0; !signal.aborted; ) {
+    try {
+      iterator ??= (await open(position)) as string;
+      const askedAtMs = Date.now();
+      const page = await getRecords(connection, { stream, iterator, makeRecord });
+      const StartingSequenceNumber = page.records.at(-1)?.sequenceNumber;
+      if (StartingSequenceNumber) {
+        position = { ShardIteratorType: "AFTER_SEQUENCE_NUMBER", StartingSequenceNumber };
+      }
+      yield { ...page, askedAtMs };
+      if (!page.nextIterator) return;
+      [iterator, failures] = [page.nextIterator, 0];
+    } catch (cause) {
+      if (isNamed(cause, "ExpiredIteratorException")) iterator = undefined;
+      else if (!isRetryable(cause, connection)) throw cause;
+      else if (!isThrottled(cause)) {
+        warn({ message: `Could not read ${shardId}: ${(cause as Error).message}`, cause });
+      }
+      await sleep(runtime, backoffMs(runtime, ++failures), signal);
+    }
+  }
+}
+
+function startOf(from: StartingPoint, range?: SequenceRange): Position {
   if (range)
     return { ShardIteratorType: "AT_SEQUENCE_NUMBER", StartingSequenceNumber: range.first };
   if (from instanceof Date) return { ShardIteratorType: "AT_TIMESTAMP", Timestamp: from };
   return { ShardIteratorType: from === "latest" ? "LATEST" : "TRIM_HORIZON" };
 }
 
-function unpacked(
-  record: Omit<ConsumerRecord, "value" | "subSequenceNumber" | "subSequenceCount">,
-): ConsumerRecord[] {
+function unpacked(record: Fetched): ConsumerRecord[] {
   const decoded = decodeAggregate(record.data);
   const parts = decoded.kind === "aggregate" ? decoded.records : [record];
   return parts.map(({ partitionKey, data }, subSequenceNumber) => ({

@@ -3,9 +3,10 @@ import { withStream } from "../client/stream.ts";
 import type { ClientFlags } from "../client-flags.ts";
 import { note, outputClosed, printEach } from "../output.ts";
 import { checkTimeRange } from "../starting-point.ts";
-import { type Reading, readAllShards } from "./all-shards.ts";
+import { readAllShards } from "./all-shards.ts";
 import { type FormatFlags, formatOf } from "./formats.ts";
 import { readShard, type SequenceRange } from "./one-shard.ts";
+import type { Reading } from "./reading.ts";
 
 export interface TailFlags extends ClientFlags, FormatFlags {
   from?: StartingPoint;
