@@ -3,7 +3,6 @@ import { giveBack } from "../../../common/src/fast/buffer-pool.ts";
 
 /** The start and the end of an item that is missing. Its size is 0. */
 export const ABSENT = -1;
-const NOTHING = new ByteView(Buffer.alloc(0));
 
 /** Byte strings that lie in one buffer, so that a batch of them needs no object for each. */
 export class ByteList {
@@ -17,6 +16,13 @@ export class ByteList {
     this.#isPooled = memory === "pooled";
     this.source = source;
     this.#bounds = bounds;
+  }
+
+  /** A list of one item. Text is taken as UTF-8. */
+  static single(item: Buffer | string | undefined): ByteList {
+    if (item === undefined) return ONE_ABSENT;
+    const bytes = typeof item === "string" ? Buffer.from(item) : item;
+    return new ByteList(new ByteView(bytes), [0, bytes.length]);
   }
 
   /** Text is taken as UTF-8. */
@@ -33,8 +39,7 @@ export class ByteList {
         at += bytes.length;
       }
     }
-    const joined = buffers.length > 1 ? Buffer.concat(buffers, at) : buffers[0];
-    return new ByteList(joined === undefined ? NOTHING : new ByteView(joined), bounds);
+    return new ByteList(new ByteView(Buffer.concat(buffers, at)), bounds);
   }
 
   get length(): number {
@@ -73,3 +78,5 @@ export class ByteList {
     return at + this.sizeOf(index);
   }
 }
+
+const ONE_ABSENT = ByteList.of([undefined]);

@@ -1,7 +1,7 @@
 import type { Runtime } from "../../../common/src/runtime.ts";
 import { DEFAULT_ACCOUNT_ID, type Owner } from "./caller.ts";
 import type { Clock } from "./clock.ts";
-import { INJECTED, type ServiceError } from "./errors.ts";
+import { INJECTED, ServiceError } from "./errors.ts";
 import type { LoggedRequest, Refusal } from "./logged-request.ts";
 import { RecentRefusals } from "./recent-refusals.ts";
 
@@ -36,11 +36,11 @@ export interface CallCount {
   count: number;
 }
 
-export const CONNECTION_DROPPED: Failure = {
-  type: "ConnectionDropped",
-  message: "A Millrace fault cut the connection.",
-  status: 0,
-};
+export const CONNECTION_DROPPED = new ServiceError(
+  "ConnectionDropped",
+  "A Millrace fault cut the connection.",
+  0,
+);
 
 const UNKNOWN_ACCOUNT = `No client has called as the account in that ARN. An access key of 12 digits acts as that account, and any other key as ${DEFAULT_ACCOUNT_ID}.`;
 

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { pause, type Runtime } from "../../../common/src/runtime.ts";
 import { injected, internalFailure, ServiceError, serializationError } from "../kernel/errors.ts";
-import { type Faults, NO_TARGET } from "../kernel/faults.ts";
+import { type FaultEffect, type Faults, NO_TARGET } from "../kernel/faults.ts";
 import { CONNECTION_DROPPED, type Failure, type RequestLog } from "../kernel/request-log.ts";
 import { eventStreamReply } from "./event-stream.ts";
 import { ForeignRequest } from "./foreign-requests.ts";
@@ -22,10 +22,6 @@ import { type CredentialScope, callerOf, checkSigned, scopeOf } from "./signatur
 import { notServed, notServedReply } from "./unserved.ts";
 
 const HOST_ID = randomBytes(72).toString("base64");
-
-/** In place of a result: the client is to get no answer at all. */
-const DROPPED = Symbol("dropped");
-type Outcome = Result | typeof DROPPED;
 
 export interface EndpointParts {
   readonly services: Services;
@@ -62,7 +58,7 @@ export class Endpoint {
     const startedMs = runtime.monotonicMs();
     const body = request.body instanceof ServiceError ? undefined : request.body;
     const scope = scopeOf(request);
-    const module = this.#moduleFor(scope, request, body);
+    const module = scope ? services.signedAs(scope.service) : this.#unsignedModule(request, body);
     if (module === undefined)
       return deliver(this.#refuseService(request, scope as CredentialScope));
 
@@ -74,8 +70,9 @@ export class Endpoint {
     const operation = operations.get(name);
     const caller = callerOf(request, scope, region);
     let call: Call | undefined;
+    let fault: FaultEffect | undefined;
     let failure: Failure | undefined;
-    let reply: Reply | undefined;
+    let reply: Reply;
     try {
       if (body === undefined) throw request.body;
       if (accepting === undefined) throw new ForeignRequest(module, service, request, body);
@@ -86,41 +83,48 @@ export class Endpoint {
       const input = readInput(operation.input, decoded, protocol.types);
       call = service.call(operation, input, caller, request);
 
-      const pending = faults.isEmpty
-        ? this.#run(call)
-        : this.#runAmidFaults(module, operation, call);
-      const outcome = pending instanceof Promise ? await pending : pending;
-      if (outcome === DROPPED) failure = CONNECTION_DROPPED;
-      else reply = this.#reply(protocol, operation, outcome);
+      if (!faults.isEmpty) {
+        fault = faults.strikeCall(module.name, operation.name, call.target?.() ?? NO_TARGET);
+        if (fault.delayMs > 0) await pause(runtime, fault.delayMs);
+        if (!store.isOpen) return deliver(undefined);
+        if (fault.drop === "request") throw CONNECTION_DROPPED;
+        if (fault.error !== undefined) throw injected(fault.error);
+      }
+      let result = call.run();
+      if (result instanceof Promise) result = await result;
+      else if (result instanceof Appended) {
+        // The one place where a reply waits for what has been appended to become durable.
+        await store.durable();
+        if (result.delayMs > 0) await pause(runtime, result.delayMs);
+        result = result.answer;
+      }
+      reply = this.#reply(protocol, operation, result);
     } catch (thrown) {
       const error = this.#explain(thrown);
       failure = error;
       reply = error instanceof ForeignRequest ? error.reply : protocol.failure(error);
     }
 
+    const isDropped = fault?.drop !== undefined;
     if (store.isOpen) {
       const durationMs = runtime.monotonicMs() - startedMs;
+      // The service counts what it did, and the log shows what the client saw.
       const summary = call?.settle?.(failure, durationMs);
       requests.record({
         service: module.name,
         operation: operation?.name,
         caller,
         durationMs,
-        failure,
-        summary,
+        failure: isDropped ? CONNECTION_DROPPED : failure,
+        summary: isDropped ? { ...summary, refusal: undefined } : summary,
       });
     }
-    deliver(reply && this.#stamped(reply));
+    deliver(isDropped ? undefined : this.#stamped(reply));
   }
 
   /** An unsigned request can only be placed by its action. */
-  #moduleFor(
-    scope: CredentialScope | undefined,
-    request: ApiRequest,
-    body: Buffer | undefined,
-  ): ServiceModule | undefined {
+  #unsignedModule(request: ApiRequest, body: Buffer | undefined): ServiceModule {
     const { modules } = this.#parts.services;
-    if (scope) return modules.find(({ signingName }) => signingName === scope.service);
     const action = actionOf(request, body) ?? "";
     const target = `${request.headers["x-amz-target"]}`;
     const isMeant = ({ title, operationNames }: ServiceModule): boolean =>
@@ -134,41 +138,6 @@ export class Endpoint {
     const failure = notServed(request, service, titles);
     requests.record({ failure });
     return this.#stamped(notServedReply(request, service, failure));
-  }
-
-  #run(call: Call): Result | Promise<Result> {
-    const handled = call.run();
-    return handled instanceof Appended ? this.#onceDurable(handled) : handled;
-  }
-
-  /** The one place where a reply waits for what has been appended to become durable. */
-  async #onceDurable({ answer, delayMs }: Appended): Promise<Result> {
-    await this.#parts.store.durable();
-    if (delayMs > 0) await pause(this.#parts.runtime, delayMs);
-    if (answer instanceof ServiceError) throw answer;
-    return answer;
-  }
-
-  async #runAmidFaults(
-    module: ServiceModule,
-    operation: Operation<never>,
-    call: Call,
-  ): Promise<Outcome> {
-    const { faults, runtime, store } = this.#parts;
-    const target = call.target?.() ?? NO_TARGET;
-    const { delayMs, drop, error } = faults.strikeCall(module.name, operation.name, target);
-
-    if (delayMs > 0) await pause(runtime, delayMs);
-    if (drop === "request" || !store.isOpen) return DROPPED;
-    if (error !== undefined) throw injected(error);
-    if (drop === undefined) return this.#run(call);
-
-    try {
-      await this.#run(call);
-    } catch (refusal) {
-      if (!(refusal instanceof ServiceError)) throw refusal;
-    }
-    return DROPPED;
   }
 
   #reply(protocol: Protocol, { name }: Operation<never>, result: Result): Reply {

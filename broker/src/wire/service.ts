@@ -1,5 +1,4 @@
 import type { Caller } from "../kernel/caller.ts";
-import type { ServiceError } from "../kernel/errors.ts";
 import type { CallTarget } from "../kernel/faults.ts";
 import type { CallSummary, Failure } from "../kernel/request-log.ts";
 import type { Protocol } from "./protocols/protocol.ts";
@@ -74,11 +73,11 @@ export type Result = Output | EventStream | void;
 
 /** An answer that rests on what has been appended to the store, and must wait until that is durable. */
 export class Appended {
-  readonly answer: Output | ServiceError | undefined;
+  readonly answer: Output;
   /** A fault's delay, which comes after the commit. */
   readonly delayMs: number;
 
-  constructor(answer: Appended["answer"], delayMs = 0) {
+  constructor(answer: Output, delayMs = 0) {
     this.answer = answer;
     this.delayMs = delayMs;
   }

@@ -19,6 +19,11 @@ export class Services {
     this.started = Promise.all(modules.map((module) => module.opensAtStart && this.open(module)));
   }
 
+  signedAs(signingName: string): ServiceModule | undefined {
+    for (const module of this.modules) if (module.signingName === signingName) return module;
+    return undefined;
+  }
+
   open(module: ServiceModule): OpenService | Promise<OpenService> {
     const known = this.#opened.get(module);
     if (known !== undefined) return known;

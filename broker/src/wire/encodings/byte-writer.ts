@@ -4,9 +4,8 @@ import { BATCH_TEXT_BYTES } from "../../../../common/src/fast/encode-base64-batc
 import { KIB } from "../../../../common/src/limits.ts";
 import type { PlainText } from "../schema/plain-text.ts";
 
-/** A string of this size goes out in the same write as the reply's headers. */
-const MAX_STRING_BYTES = 2 * KIB;
-const FIRST_CAPACITY = 16 * KIB;
+/** A body up to this size is sent as a string, which goes out in one piece with its headers. */
+const SMALL_BYTES = 16 * KIB;
 /** Where the body starts in its buffer. */
 const START = BATCH_TEXT_BYTES;
 
@@ -16,7 +15,7 @@ export class ByteWriter {
   protected view!: DataView;
   /** From the start of the buffer. */
   protected length = START;
-  readonly #smallMemory = new ByteView(Buffer.allocUnsafeSlow(START + FIRST_CAPACITY));
+  readonly #smallMemory = new ByteView(Buffer.allocUnsafeSlow(START + SMALL_BYTES));
 
   constructor() {
     this.#use(this.#smallMemory);
@@ -29,11 +28,9 @@ export class ByteWriter {
   /** A string holds one byte in each character. */
   finish(): string | Buffer {
     const { bytes, length } = this;
-    const isSmall = bytes === this.#smallMemory.bytes;
-    if (!isSmall) this.#use(this.#smallMemory);
-    if (length - START <= MAX_STRING_BYTES) return bytes.toString("latin1", START, length);
-    const body = bytes.subarray(START, length);
-    return isSmall ? Buffer.from(body) : body;
+    if (bytes === this.#smallMemory.bytes) return bytes.toString("latin1", START, length);
+    this.#use(this.#smallMemory);
+    return bytes.subarray(START, length);
   }
 
   expect(sizeBytes: number): void {

@@ -6,7 +6,7 @@ import type { Runtime } from "../../../../common/src/runtime.ts";
 import { SECOND_MS } from "../../../../common/src/time.ts";
 import type { KeyPair } from "./certificate.ts";
 import { HTTP2_WINDOW_BYTES, type Request, type Response } from "./exchange.ts";
-import { ConnectionWatch, IDLE_SECONDS, OPENING_SECONDS } from "./limits/connection-watch.ts";
+import { ConnectionWatch, OPENING_SECONDS } from "./limits/connection-watch.ts";
 
 const TLS_HANDSHAKE = 0x16;
 const HTTP2_PREFACE = Buffer.from("PRI ");
@@ -34,7 +34,7 @@ export class Connections {
   constructor(handlers: ConnectionHandlers, runtime: Runtime) {
     this.#handlers = handlers;
     this.#runtime = runtime;
-    this.#watch = new ConnectionWatch(runtime);
+    this.#watch = new ConnectionWatch(runtime, handlers.onRequest);
     this.#http1 = this.#createHttp1();
   }
 
@@ -78,15 +78,15 @@ export class Connections {
 
   #createHttp1(): Server {
     const options = {
-      keepAliveTimeout: IDLE_SECONDS * SECOND_MS,
+      // `ConnectionWatch` closes idle connections. Node would set and clear a timer for every call.
+      keepAliveTimeout: 0,
       // Node 26 takes an upgrade's body off the socket, so the request could not be put back. It
       // asks this first, which Node 20 does not.
       shouldUpgradeCallback: asksForWebSocket,
     };
-    const server = createHttp1Server(options as ServerOptions, (request, response) => {
-      const serve = (): void => this.#handlers.onRequest(request, response);
-      this.#watch.of(request.socket).serveInTurn(request, response, serve);
-    });
+    const server = createHttp1Server(options as ServerOptions, (request, response) =>
+      this.#watch.of(request.socket).serveInTurn(response),
+    );
     return server.on("upgrade", (request, socket: Socket, head) => {
       // Node has let go of the connection, and the reply that it still owes would have no order.
       if (this.#watch.of(socket).isAnswering) socket.destroy();

@@ -1,10 +1,12 @@
 import type { Duplex } from "node:stream";
 import { giveBack } from "../../../../common/src/fast/buffer-pool.ts";
+import { KIB } from "../../../../common/src/limits.ts";
 import type { Runtime } from "../../../../common/src/runtime.ts";
 import { SECOND_MS } from "../../../../common/src/time.ts";
 import { overloaded, type ServiceError } from "../../kernel/errors.ts";
 import type { RequestLog } from "../../kernel/request-log.ts";
 import type { Endpoint } from "../endpoint.ts";
+import type { Reply } from "../message.ts";
 import { scopeOf } from "../signature.ts";
 import {
   drop,
@@ -19,12 +21,14 @@ import { RequestBodies } from "./limits/request-bodies.ts";
 import { UnreadReplies } from "./limits/unread-replies.ts";
 import type { OriginRule } from "./origins.ts";
 import { send } from "./send.ts";
+import { Stage } from "./stage.ts";
 
 const HEALTH_PATH = /^\/health(check)?(\?|$)/;
 const WEB_PATH = /^\/(_millrace\/|metrics(\?|$))/;
 const ROOT_PATH = /^\/(\?|$)/;
 /** Long polls and subscriptions count for as long as they last. */
 const MAX_OPEN_REQUESTS = 20_000;
+const LARGE_BODY_BYTES = 64 * KIB;
 const WEB_BODY_MS = 10 * SECOND_MS;
 const EXPOSED_HEADERS =
   "x-amzn-RequestId,x-amzn-ErrorType,x-amz-request-id,x-amz-id-2,x-amzn-ErrorMessage,Date";
@@ -52,6 +56,8 @@ export class Router {
   readonly #parts: RouterParts;
   readonly #bodies: RequestBodies;
   readonly #replies: UnreadReplies;
+  readonly #answering: Stage;
+  readonly #sending = new Stage((run) => Promise.resolve().then(run));
   #openRequests = 0;
   #webApp: Promise<WebApp> | undefined;
 
@@ -59,6 +65,7 @@ export class Router {
     this.#parts = parts;
     this.#bodies = new RequestBodies(parts.runtime);
     this.#replies = new UnreadReplies(parts.runtime);
+    this.#answering = new Stage((run) => parts.runtime.defer(run));
   }
 
   readonly onRequest = (request: Request, response: Response): void => {
@@ -91,25 +98,42 @@ export class Router {
 
   #serveApi(request: Request, response: Response): void {
     this.#bodies.read(request, response, (body) => {
-      if (this.#replies.isFull && READING_TARGET.test(`${request.headers["x-amz-target"]}`)) {
-        this.#replies.wait(response, (refusal) => this.#answer(request, response, refusal ?? body));
-      } else this.#answer(request, response, body);
+      this.#answering.add(() => this.#answerInTurn(request, response, body));
+      // A large body is best decoded while it is still in the processor's caches.
+      if (body instanceof Buffer && body.length > LARGE_BODY_BYTES) this.#answering.run();
     });
   }
 
+  #answerInTurn(request: Request, response: Response, body: Buffer | ServiceError): void {
+    if (this.#replies.isFull && READING_TARGET.test(`${request.headers["x-amz-target"]}`)) {
+      this.#replies.wait(response, (refusal) => this.#answer(request, response, refusal ?? body));
+    } else this.#answer(request, response, body);
+  }
+
   #answer(request: Request, response: Response, body: Buffer | ServiceError): void {
-    const { endpoint, runtime } = this.#parts;
-    endpoint
+    this.#parts.endpoint
       .answer(new HttpApiRequest(request, response, body), (reply) => {
         // Whatever keeps a part of a request copies it.
         if (body instanceof Buffer) giveBack(body);
         if (reply === undefined) dropConnection(response);
-        else this.#replies.hold(response, send(response, reply));
+        // Only a small reply is a string. A large one must be counted before the next is made.
+        else if (typeof reply.body === "string") this.#sending.add(() => this.#send(response, reply));
+        else this.#send(response, reply);
       })
-      .catch((error: unknown) => {
-        runtime.report(error);
-        drop(response);
-      });
+      .catch((error: unknown) => this.#fail(response, error));
+  }
+
+  #send(response: Response, reply: Reply): void {
+    try {
+      this.#replies.hold(response, send(response, reply));
+    } catch (error) {
+      this.#fail(response, error);
+    }
+  }
+
+  #fail(response: Response, error: unknown): void {
+    this.#parts.runtime.report(error);
+    drop(response);
   }
 
   #serveWeb(request: Request, response: Response): void {

@@ -4,24 +4,28 @@ import type { Request, Response } from "../exchange.ts";
 import { watchdog } from "./watchdog.ts";
 
 /** Longer than clients keep a connection in their pool, so that they are the ones to close it. */
-export const IDLE_SECONDS = 300;
+const IDLE_SECONDS = 300;
 /** For a request's headers, and for a TLS handshake. */
 export const OPENING_SECONDS = 10;
 const MAX_PIPELINED = 128;
 
+type Serve = (request: Request, response: Response) => void;
+
 /** One socket, from when it is accepted or decrypted. */
-export class Connection {
-  readonly socket: Socket;
-  /** HTTP/1.1 requests that have no reply yet. Only the first has been started. */
-  readonly #unanswered: (() => void)[] = [];
+class Connection {
+  readonly #socket: Socket;
+  readonly #serve: Serve;
+  /** The HTTP/1.1 replies that are still owed. Only the first one's request has been started. */
+  readonly #unanswered: Response[] = [];
   /** On HTTP/1.1, whatever has been read beyond this is the headers of the next request. */
   #requestsEndAt: number | undefined;
   #openingSeconds = 0;
   #idleSeconds = 0;
   #movedBytes = 0;
 
-  constructor(socket: Socket) {
-    this.socket = socket;
+  constructor(socket: Socket, serve: Serve) {
+    this.#socket = socket;
+    this.#serve = serve;
   }
 
   get isAnswering(): boolean {
@@ -36,49 +40,53 @@ export class Connection {
    * Node hands over pipelined requests all at once, and tells those that wait nothing if the
    * connection goes. So each is started only when the one ahead of it has been answered.
    */
-  serveInTurn(request: Request, response: Response, serve: () => void): void {
-    const start = (): void => {
-      response.on("close", () => this.#finish(request));
-      serve();
-    };
-    const count = this.#unanswered.push(start);
-    if (count === 1) start();
-    else if (count > MAX_PIPELINED + 1) this.socket.destroy();
+  serveInTurn(response: Response): void {
+    const count = this.#unanswered.push(response);
+    if (count === 1) this.#start(response);
+    else if (count > MAX_PIPELINED + 1) this.#socket.destroy();
   }
 
   /** Call once a second. */
   check(): void {
-    const { bytesRead, bytesWritten } = this.socket;
+    const { bytesRead, bytesWritten } = this.#socket;
     const hasMoved = bytesRead + bytesWritten !== this.#movedBytes;
     this.#movedBytes = bytesRead + bytesWritten;
     if (this.isAnswering) return;
     this.#idleSeconds = hasMoved ? 0 : this.#idleSeconds + 1;
     if (bytesRead > (this.#requestsEndAt ?? bytesRead)) this.#openingSeconds += 1;
     if (this.#idleSeconds >= IDLE_SECONDS || this.#openingSeconds > OPENING_SECONDS) {
-      this.socket.destroy();
+      this.#socket.destroy();
     }
   }
 
-  #finish(request: Request): void {
-    const noteEnd = (): void => {
-      this.#requestsEndAt = this.socket.bytesRead;
-      this.#openingSeconds = 0;
-      this.#idleSeconds = 0;
-    };
-    noteEnd();
+  #start(response: Response): void {
+    response.on("close", this.#finish);
+    this.#serve(response.req, response);
+  }
+
+  readonly #finish = (): void => {
+    const { req: request } = this.#unanswered.shift() as Response;
+    this.#noteEnd();
     // A refusal can leave before the body has all come.
-    if (!request.complete) request.on("data", noteEnd);
-    this.#unanswered.shift();
-    if (!this.socket.destroyed) this.#unanswered[0]?.();
+    if (!request.complete) request.on("data", () => this.#noteEnd());
+    if (this.isAnswering && !this.#socket.destroyed) this.#start(this.#unanswered[0] as Response);
+  };
+
+  #noteEnd(): void {
+    this.#requestsEndAt = this.#socket.bytesRead;
+    this.#openingSeconds = 0;
+    this.#idleSeconds = 0;
   }
 }
 
 /** Closes the connections that stay idle, or that stall in a request's headers. */
 export class ConnectionWatch {
   readonly #connections = new Map<Socket, Connection>();
+  readonly #serve: Serve;
   readonly #startWatching: () => void;
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: Runtime, serve: Serve) {
+    this.#serve = serve;
     this.#startWatching = watchdog(runtime, () => {
       for (const connection of this.#connections.values()) connection.check();
       return this.#connections.size > 0;
@@ -88,7 +96,7 @@ export class ConnectionWatch {
   of(socket: Socket): Connection {
     const known = this.#connections.get(socket);
     if (known !== undefined) return known;
-    const connection = new Connection(socket);
+    const connection = new Connection(socket, this.#serve);
     if (socket.destroyed) return connection;
     this.#connections.set(socket, connection);
     socket.on("close", () => this.forget(socket));

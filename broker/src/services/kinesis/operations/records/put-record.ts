@@ -1,3 +1,4 @@
+import { giveBack } from "../../../../../../common/src/fast/buffer-pool.ts";
 import { epochSeconds } from "../../../../../../common/src/time.ts";
 import { dryRunSucceeded, invalidArgument, throughputExceeded } from "../../../../kernel/errors.ts";
 import { boolean } from "../../../../wire/schema/scalars.ts";
@@ -26,11 +27,11 @@ export const putRecord = defineOperation({
     DryRun: boolean(),
     ...streamReference,
   },
-  target: (input, scope) => writeTarget(scope, input, entriesOf([input])),
+  target: (input, scope) => writeTarget(scope, input, entriesOf(input)),
 
   handle(input, call) {
     const { usage } = call;
-    const entries = entriesOf([input]);
+    const entries = entriesOf(input);
     const stream = findStreamToWrite(call, input, entries, topLevel);
     usage.stream = stream;
     const write = route(stream, entries, topLevel);
@@ -41,6 +42,8 @@ export const putRecord = defineOperation({
     spendLimits(write);
     const shard = write.shardOf(0);
     const [position] = append(stream, write);
+    // Data that starts further in is a part of the request's body, which is not ours to give back.
+    if (input.Data.byteOffset === 0) giveBack(input.Data);
     if (position === undefined) throw throughputExceeded(writeRateExceeded(shard));
     const SequenceNumber = shard.sequenceNumbers.of(position, write.arrivalMs);
     return new Appended({

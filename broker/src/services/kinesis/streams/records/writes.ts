@@ -17,11 +17,11 @@ export interface Entry {
 /** Entries, as one list for each member. */
 export type Entries = { readonly [Member in keyof Entry]-?: ByteList };
 
-export function entriesOf(all: readonly Entry[]): Entries {
+export function entriesOf({ Data, ExplicitHashKey, PartitionKey }: Entry): Entries {
   return {
-    Data: ByteList.of(all.map((entry) => entry.Data)),
-    ExplicitHashKey: ByteList.of(all.map((entry) => entry.ExplicitHashKey)),
-    PartitionKey: ByteList.of(all.map((entry) => entry.PartitionKey)),
+    Data: ByteList.single(Data),
+    ExplicitHashKey: ByteList.single(ExplicitHashKey),
+    PartitionKey: ByteList.single(PartitionKey),
   };
 }
 
