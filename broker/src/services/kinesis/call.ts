@@ -81,14 +81,12 @@ export class KinesisCall implements Call, Context {
   settle(failure: Failure | undefined, durationMs: number): CallSummary {
     const { usage } = this;
     const named = usage.stream === undefined ? this.#locate(failure) : undefined;
-    // A write whose reply is dropped has landed all the same.
-    const wentThrough = failure === undefined || (failure.status === 0 && usage.records > 0);
-    usage.settle(durationMs, wentThrough ? undefined : failure?.type);
+    usage.settle(durationMs, failure?.type);
     return {
       accountId: usage.stream?.state.accountId ?? named?.accountId,
       stream: usage.stream?.name ?? named?.stream,
       refusedKeys: usage.write?.sampleOfRefusedKeys(),
-      records: wentThrough ? usage.records : 0,
+      records: failure === undefined ? usage.records : 0,
       refusal: this.#refusal(failure),
     };
   }

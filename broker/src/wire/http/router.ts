@@ -117,7 +117,8 @@ export class Router {
         if (body instanceof Buffer) giveBack(body);
         if (reply === undefined) dropConnection(response);
         // Only a small reply is a string. A large one must be counted before the next is made.
-        else if (typeof reply.body === "string") this.#sending.add(() => this.#send(response, reply));
+        else if (typeof reply.body === "string")
+          this.#sending.add(() => this.#send(response, reply));
         else this.#send(response, reply);
       })
       .catch((error: unknown) => this.#fail(response, error));
