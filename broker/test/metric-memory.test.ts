@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, it } from "vitest";
 import { MetricHistory, pointsOf } from "../src/kernel/metric-history.ts";
+import { getMetricStatistics } from "../src/services/cloudwatch/operations/get-metric-statistics.ts";
 import { putMetricData } from "../src/services/cloudwatch/operations/put-metric-data.ts";
 import { MetricTable, Minutes } from "../src/services/kinesis/metering/minutes.ts";
 
@@ -15,8 +16,8 @@ function heapBytes(): number {
   return process.memoryUsage().heapUsed;
 }
 
-function putValues(history, datumOf) {
-  for (let call = 0; call < 20; call++) {
+function putValues(history, datumOf, calls = 20) {
+  for (let call = 0; call < calls; call++) {
     const MetricData = Array.from({ length: 1_000 }, (_, n) => datumOf(call * 1_000 + n));
     putMetricData.handle(
       { Namespace: "N", MetricData },
@@ -38,7 +39,22 @@ const FILLS = {
       for (const shard of shards) shard.turnTo(1.8e12 + minute * 60_000).sample(0, 0.5);
     }
   },
-  "one custom metric": (history) => putValues(history, (n) => ({ MetricName: "m", Value: n / 7 })),
+  "one custom metric, a value a second": (history) =>
+    putValues(history, (n) => ({
+      MetricName: "m",
+      Value: n / 7,
+      Timestamp: -n * 1_000,
+      StorageResolution: 1,
+    })),
+  "many values of each custom metric": (history) =>
+    putValues(
+      history,
+      (n) => ({
+        MetricName: `m${n >> 2}`,
+        Values: Array.from({ length: 150 }, (_, at) => n + at / 151),
+      }),
+      1,
+    ),
   "a new custom metric each time": (history) =>
     putValues(history, (n) => ({
       MetricName: `m${n}`,
@@ -46,6 +62,23 @@ const FILLS = {
       Values: [n / 7, 2, 3],
     })),
 };
+
+it("a custom metric's minute keeps its sum, however many values it is given", () => {
+  const custom = new MetricHistory(LIMIT_BYTES / 8);
+  const count = 20_000;
+  putValues(custom, (n) => ({ MetricName: "m", Value: n + 1 }));
+  const statistics = (asked) =>
+    getMetricStatistics.handle(
+      { Namespace: "N", MetricName: "m", StartTime: 0, EndTime: 1, Period: 60, ...asked },
+      { caller: owner, histories: [custom], nowMs: 0 },
+    ).Datapoints[0];
+
+  const { SampleCount, Sum } = statistics({ Statistics: ["SampleCount", "Sum"] });
+  const percentiles = statistics({ ExtendedStatistics: ["p1", "p61.725"] }).ExtendedStatistics;
+
+  expect([SampleCount.value, Sum.value]).toEqual([count, (count * (count + 1)) / 2]);
+  expect([...percentiles.values()].map(({ value }) => value)).toEqual([200, 12_300]);
+});
 
 it.for(Object.keys(FILLS))("a history that is overfilled by %s keeps to its limit", (name) => {
   const before = heapBytes();

@@ -22,9 +22,9 @@ export interface Point {
   /** By the metric's index in its group. */
   readonly units: readonly string[];
   /** The count, sum, minimum and maximum of each metric in turn. */
-  readonly statistics: readonly number[];
-  /** Each value followed by how often it came, where a lone metric has kept them. */
-  readonly values?: readonly number[];
+  readonly statistics: number[];
+  /** How often each value came, where a lone metric knows them all. */
+  values?: Map<number, number>;
 }
 
 export const STATISTICS_PER_METRIC = 4;
@@ -33,6 +33,12 @@ export const STATISTICS_PER_METRIC = 4;
 const SERIES_BYTES = 500;
 const DIMENSION_BYTES = 100;
 const POINT_BYTES = 260;
+const VALUES_BYTES = 200;
+const VALUE_BYTES = 70;
+
+/** A point that has this many different values rounds any more, so that there are few left to come. */
+const MAX_EXACT_VALUES = 1_000;
+const ROUNDED_DIGITS = 3;
 
 export interface Series {
   readonly key: string;
@@ -83,8 +89,22 @@ export class MetricHistory {
     this.#oldest ??= entry;
     series.newest = entry;
     this.#newest = entry;
-    this.#sizeBytes += pointBytes(point);
-    while (this.#oldest !== entry && this.#sizeBytes > this.#maxBytes) this.#dropOldest();
+    this.#grow(pointBytes(point));
+  }
+
+  /**
+   * As `add`, for a lone metric. A point with the time and unit of its newest joins that one. Kept
+   * apart, the values of a busy minute would push each other out, and leave its sum too low.
+   */
+  merge(group: MetricGroup, point: Point): void {
+    const newest = this.#series.get(keyOf(group))?.newest?.point;
+    if (newest?.timeMs !== point.timeMs || newest.units[0] !== point.units[0]) {
+      this.add(group, point);
+      return;
+    }
+    const bytesBefore = pointBytes(newest);
+    absorb(newest, point);
+    this.#grow(pointBytes(newest) - bytesBefore);
   }
 
   clear(): void {
@@ -105,6 +125,11 @@ export class MetricHistory {
     return series;
   }
 
+  #grow(bytes: number): void {
+    this.#sizeBytes += bytes;
+    while (this.#oldest !== this.#newest && this.#sizeBytes > this.#maxBytes) this.#dropOldest();
+  }
+
   #dropOldest(): void {
     const { series, point, next, nextInSeries } = this.#oldest as Entry;
     this.#oldest = next;
@@ -121,6 +146,28 @@ export function* pointsOf({ oldest }: Series): Generator<Point> {
   for (let entry = oldest; entry !== undefined; entry = entry.nextInSeries) yield entry.point;
 }
 
+function absorb(point: Point, other: Point): void {
+  const [count = 0, sum = 0, min = 0, max = 0] = point.statistics;
+  const [moreCount = 0, moreSum = 0, otherMin = 0, otherMax = 0] = other.statistics;
+  point.statistics.splice(
+    0,
+    STATISTICS_PER_METRIC,
+    count + moreCount,
+    sum + moreSum,
+    Math.min(min, otherMin),
+    Math.max(max, otherMax),
+  );
+  if (point.values && other.values) {
+    for (const [value, times] of other.values) countValue(point.values, value, times);
+  } else point.values = undefined;
+}
+
+export function countValue(values: Map<number, number>, value: number, times: number): void {
+  const isExact = values.size < MAX_EXACT_VALUES || values.has(value);
+  const kept = isExact ? value : Number(value.toPrecision(ROUNDED_DIGITS));
+  values.set(kept, (values.get(kept) ?? 0) + times);
+}
+
 /** A group of several metrics is found by its dimensions alone. Their order does not matter. */
 function keyOf({ owner, namespace, dimensions, names }: MetricGroup): string {
   const pairs = dimensions.map(({ Name, Value }) => JSON.stringify([Name, Value])).sort();
@@ -133,6 +180,7 @@ function seriesBytes({ key, group }: Series): number {
   return SERIES_BYTES + group.dimensions.length * DIMENSION_BYTES + key.length * 4;
 }
 
-function pointBytes({ statistics, values = [] }: Point): number {
-  return POINT_BYTES + (statistics.length + values.length) * Float64Array.BYTES_PER_ELEMENT;
+function pointBytes({ statistics, values }: Point): number {
+  const ofValues = values ? VALUES_BYTES + values.size * VALUE_BYTES : 0;
+  return POINT_BYTES + statistics.length * Float64Array.BYTES_PER_ELEMENT + ofValues;
 }

@@ -52,15 +52,14 @@ export class Datapoint {
     const counts = new Map<number, number>();
     for (const { values } of this.#points) {
       if (values === undefined || this.Minimum < 0) return undefined;
-      for (let at = 0; at < values.length; at += 2) {
-        const value = values[at] as number;
-        counts.set(value, (counts.get(value) ?? 0) + (values[at + 1] as number));
-      }
+      for (const [value, times] of values) counts.set(value, (counts.get(value) ?? 0) + times);
     }
     let seen = 0;
     for (const value of Float64Array.from(counts.keys()).sort()) {
       seen += counts.get(value) as number;
-      if (seen * 100 >= percent * this.SampleCount) return value;
+      if (seen * 100 < percent * this.SampleCount) continue;
+      // A value that was rounded may lie just outside these.
+      return Math.min(Math.max(value, this.Minimum), this.Maximum);
     }
     return this.Maximum;
   }

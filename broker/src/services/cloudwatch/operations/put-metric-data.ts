@@ -1,5 +1,5 @@
 import { HOUR_MS, SECOND_MS } from "../../../../../common/src/time.ts";
-import type { Dimensions, Point } from "../../../kernel/metric-history.ts";
+import { countValue, type Dimensions, type Point } from "../../../kernel/metric-history.ts";
 import { list, required, structure } from "../../../wire/schema/containers.ts";
 import { float, integer, timestamp } from "../../../wire/schema/scalars.ts";
 import type { ValueOf } from "../../../wire/schema/schema.ts";
@@ -83,7 +83,8 @@ export const putMetricData = defineOperation({
     );
     const owner = { accountId: copyOf(caller.accountId), region: copyOf(caller.region) };
     const namespace = copyOf(Namespace);
-    for (const { point, ...metric } of checked) custom.add({ owner, namespace, ...metric }, point);
+    for (const { point, ...metric } of checked)
+      custom.merge({ owner, namespace, ...metric }, point);
   },
 });
 
@@ -134,18 +135,18 @@ function fromValues(
   }
   for (const value of Values) checkNumber(value, `${path}.${form}`);
   for (const count of counts) checkNumber(count, `${path}.Counts`, 0);
-  const pairs = Values.map((value, at) => [value, counts[at] as number] as const).filter(
-    ([, count]) => count > 0,
-  );
-  const seen = pairs.map(([value]) => value);
-  const statistics = [
-    pairs.reduce((total, [, count]) => total + count, 0),
-    pairs.reduce((total, [value, count]) => total + value * count, 0),
-    Math.min(...seen),
-    Math.max(...seen),
-  ];
-  // A spread gives an array with no spare capacity, which is what the history counts.
-  return { statistics, values: [...pairs.flat()] };
+  const values = new Map<number, number>();
+  let [count, sum] = [0, 0];
+  for (const [at, value] of Values.entries()) {
+    const times = counts[at] as number;
+    if (times > 0) countValue(values, value, times);
+    count += times;
+    sum += value * times;
+  }
+  return {
+    statistics: [count, sum, Math.min(...values.keys()), Math.max(...values.keys())],
+    values,
+  };
 }
 
 function fromStatistics(given: NonNullable<Datum["StatisticValues"]>, path: string): Measured {
@@ -154,7 +155,7 @@ function fromStatistics(given: NonNullable<Datum["StatisticValues"]>, path: stri
   checkNumber(Sum, `${path}.Sum`);
   checkNumber(Minimum, `${path}.Minimum`);
   checkNumber(Maximum, `${path}.Maximum`, Minimum);
-  const values = Minimum === Maximum ? [Minimum, SampleCount] : undefined;
+  const values = Minimum === Maximum ? new Map([[Minimum, SampleCount]]) : undefined;
   return { statistics: [SampleCount, Sum, Minimum, Maximum], values };
 }
 
