@@ -90,11 +90,13 @@ describe("ReceiveQueueRecords", () => {
   });
 
   it("never gives two receivers the same record", async () => {
-    const { kinesis, queue } = await startWithQueue();
+    const { kinesis, clock, queue } = await startWithQueue();
     const sent = numbered(1_500);
     const seen: string[] = [];
     const work = async () => {
       while (seen.length < sent.length) seen.push(...texts(await queue.receive({ Limit: 7 })));
+      // Ends the waits of the other workers.
+      clock.advance({ seconds: 1 });
     };
 
     await Promise.all([...Array.from({ length: 12 }, work), put(kinesis, ...sent)]);
