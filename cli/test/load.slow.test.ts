@@ -183,6 +183,24 @@ describe("millrace load", () => {
     expect(jsonOf(await ended).maxReadLagMs).toBeGreaterThan(2_000);
   });
 
+  it("counts the lag of a child shard that cannot be opened", async () => {
+    const { broker, kinesis, begin } = await lab({ streams: { s: 1 }, throttle: false });
+    const { child, ended } = begin(
+      "load s --rate 400 --duration 1m --readers 1 --poll 20ms --json",
+    );
+    await broker.waitForRecords("s", 1, { timeoutMs: PATIENTLY.timeout });
+    broker.faults.add({ operation: "GetShardIterator", error: "InternalFailure" });
+    const scaling = { TargetShardCount: 2, ScalingType: "UNIFORM_SCALING" };
+    await kinesis.updateShardCount({ StreamName: "s", ...scaling });
+    const before = (await broker.records("s")).length;
+    await broker.waitForRecords("s", before + 800, { timeoutMs: PATIENTLY.timeout });
+    child.kill("SIGINT");
+
+    const { shards } = JSON.parse((await ended).stdout);
+
+    expect(shards.at(-1).maxReadLagMs).toBeGreaterThan(500);
+  });
+
   it("fails a read lag that the run was too short to show", async () => {
     const { millrace } = await lab({ streams: { s: 1 } });
 

@@ -67,10 +67,12 @@ describe("an observation", () => {
   it("passes a producer that fits, whatever the size of its batches", async () => {
     const { broker, put, entries, result } = await observing({ streams: { s: 1 } });
 
+    broker.clock.advance({ minutes: 1 });
     await repeat(3, 1_000, broker, async () => [await put(entries(450)), await put(entries(450))]);
 
     expect(await result()).toMatchObject({
       accepted: 2700,
+      acceptedPerSecond: 900,
       shards: [{ load: expect.closeTo(0.9), heaviestKey: undefined }],
       sustainable: { recordsPerSecond: 1000 },
       habits: [],
@@ -369,6 +371,20 @@ describe("observed readers", () => {
     await repeat(9, 1_000, broker, async () => [await put(entries(10)), await poll()]);
 
     expect((await result({ maxReadLag: 60_000 })).threshold.passed).toBe(passed);
+  });
+
+  it.each([
+    [200, { recordsPerSecond: 1000, limit: "write-records" }],
+    [100, { recordsPerSecond: 0, limit: "read-calls" }],
+    [20_000, { recordsPerSecond: 499, limit: "read-page" }],
+  ])("that poll every %i ms sustain %j", async (everyMs, sustainable) => {
+    const { broker, put, entries, poller, result } = await observing({ streams: { s: 1 } });
+    const poll = await poller();
+    await put(entries(1));
+
+    await repeat(12, everyMs, broker, poll);
+
+    expect(await result()).toMatchObject({ sustainable });
   });
 
   it("collide as they would on AWS, on a broker with no limits", async () => {

@@ -49,6 +49,8 @@ export interface Outcome {
   readonly byShard: ReadonlyMap<string, Figures>;
   readonly timeline: readonly Interval[];
   readonly elapsedMs: number;
+  /** If the writes took only a part of the run, as after a program's slow start. */
+  readonly writingMs?: number;
 }
 
 export const NOTHING: Figures = { offered: 0, accepted: 0, throttled: 0, failed: 0 };

@@ -46,7 +46,10 @@ export class FanOut {
     }
     return async (shardId, Type) => {
       const events = await this.#subscribe(ConsumerARN, shardId, { Type });
-      return (fromMs) => this.#follow(ConsumerARN, shardId, events, { Type }).then(() => fromMs);
+      return async () => {
+        await this.#follow(ConsumerARN, shardId, events, { Type });
+        return this.#run.elapsedMs();
+      };
     };
   }
 
@@ -90,11 +93,7 @@ export class FanOut {
       await run.sleep(Math.max(0, renewAtMs - run.elapsedMs()));
       events = await run.persist(() => this.#subscribe(arn, shardId, at));
     }
-    // No event will show the lag of a subscription that never came back.
-    if (cutOffAtMs === undefined) return;
-    for (const counts of run.measurements.countsFor(shardId, run.elapsedMs())) {
-      counts.addLag(run.elapsedMs() - cutOffAtMs);
-    }
+    if (cutOffAtMs !== undefined) run.addLagSince(shardId, cutOffAtMs);
   }
 
   /** The lag is the age of the event's oldest record, by the service's clock. */

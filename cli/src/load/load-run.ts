@@ -58,6 +58,13 @@ export class LoadRun {
     if (!isThrottled(error)) this.measurements.addError(errorName(error));
   }
 
+  /** For a reader that has had nothing since then, and so has no read to show its lag. */
+  addLagSince(shardId: string, sinceMs: number): void {
+    const nowMs = this.elapsedMs();
+    for (const counts of this.measurements.countsFor(shardId, nowMs))
+      counts.addLag(nowMs - sinceMs);
+  }
+
   /** Repeats a call until it succeeds, and counts its failures. Gives nothing once stopped. */
   async persist<Result>(call: () => Promise<Result>): Promise<Result | undefined> {
     for (let failures = 1; !this.stopped.aborted; failures++) {

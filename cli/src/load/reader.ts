@@ -55,5 +55,6 @@ export class Reader {
     this.#claimed.add(shardId);
     const follow = await this.#run.persist(() => this.#open(shardId, "TRIM_HORIZON"));
     if (follow) await this.#read(shardId, follow, fromMs);
+    else this.#run.addLagSince(shardId, fromMs);
   }
 }

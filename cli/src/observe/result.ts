@@ -80,7 +80,8 @@ export function observeResultOf(observed: Observed, gate: GateFlags): ObserveRes
   return { ...result, habits, exit, interrupted, errors: observation.errors };
 }
 
-function outcomeOf({ total, shards, intervals, intervalMs, elapsedMs }: Observation): Outcome {
+function outcomeOf(observation: Observation): Outcome {
+  const { total, shards, intervals, intervalMs, elapsedMs, writes } = observation;
   return {
     total: figuresOf(total),
     byShard: new Map(shards.map(({ shardId, counts }) => [shardId, figuresOf(counts)])),
@@ -90,6 +91,7 @@ function outcomeOf({ total, shards, intervals, intervalMs, elapsedMs }: Observat
       ...figuresOf(counts),
     })),
     elapsedMs: Math.max(elapsedMs, intervalMs),
+    writingMs: writes.spanMs,
   };
 }
 

@@ -42,7 +42,7 @@ export function addObserveRoutes(
   };
 
   app.post<{ Body?: { streamArn?: string } }>(OBSERVATIONS_PATH, ({ body }) => {
-    const stream = catalogue.streams().find(({ arn }) => arn === body?.streamArn);
+    const stream = catalogue.streamByArn(String(body?.streamArn));
     if (stream === undefined) throw new BrokerError('"streamArn" names no stream.');
     if (open.size === MAX_OBSERVATIONS) {
       throw new BrokerError(`${MAX_OBSERVATIONS} observations are already under way.`);

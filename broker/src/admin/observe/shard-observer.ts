@@ -13,6 +13,8 @@ import { noCounts } from "./timeline.ts";
 
 /** How many keys are counted in all, and the least that a shard of a large stream gets. */
 const KEYS = { inAll: 65_536, perShard: 32 };
+/** So that a poller at just the limit on calls does not seem to be over it. */
+const TIMER_JITTER_MS = 200;
 
 export class ShardObserver {
   readonly counts = noCounts();
@@ -41,10 +43,11 @@ export class ShardObserver {
       : { writes: new ShardWriteLimit(maxRecordBytes), reads: new ShardReadLimit() };
   }
 
-  /** Two calls are left out: one bounds the span, and one allows for a timer's jitter. */
+  /** Two calls are too few to show a pace. */
   get pollsPerSecond(): number {
     const { calls, firstMs, lastMs } = this.#polls;
-    return (Math.max(0, calls - 2) * SECOND_MS) / Math.max(SECOND_MS, lastMs - firstMs);
+    const spanMs = Math.max(SECOND_MS, lastMs - firstMs + TIMER_JITTER_MS);
+    return calls > 2 ? ((calls - 1) * SECOND_MS) / spanMs : 0;
   }
 
   /** Its own readers, and those of a parent that have not come on to it, which are at its start. */

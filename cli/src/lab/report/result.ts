@@ -53,8 +53,8 @@ const LIMITS_OFF =
 
 export function resultOf(run: Run, gate: GateFlags): Result {
   const { command, stream, description, onDemand, outcome, analysis, doubts } = run;
-  const { total, elapsedMs, timeline } = outcome;
-  const perSecond = (records: number): number => Math.round((records * SECOND_MS) / elapsedMs) || 0;
+  const { total, elapsedMs, writingMs = elapsedMs, timeline } = outcome;
+  const perSecond = (records: number): number => Math.round((records * SECOND_MS) / writingMs) || 0;
   const hasTraffic = analysis.demand.recordsPerSecond > 0;
   return {
     command,
