@@ -7,10 +7,10 @@ import { fileURLToPath } from "node:url";
 import { crc32 } from "node:zlib";
 import Sqlite from "better-sqlite3";
 import { startBroker } from "millrace";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { start, temporaryFolder } from "../support/fixtures.ts";
-import { drain, KIB, MIB, shardId } from "../support/orders.ts";
-import { filesIn, replaceInFs } from "./support.ts";
+import { drain, firstPage, KIB, MIB, shardId } from "../support/orders.ts";
+import { expectRetryable, filesIn, replaceInFs } from "./support.ts";
 
 const FIXTURE = fileURLToPath(new URL("fixtures/format-1/data", import.meta.url));
 const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
@@ -89,15 +89,55 @@ it("does not begin without the space for a copy", async () => {
   expect(filesIn(dataDir)).toEqual(before);
 });
 
-it("stops at a damaged record, and leaves the folder in format 1", async () => {
-  const dataDir = await format1Folder(50);
+it.for([
+  ["among others", 3],
+  ["at the end of its shard", 5],
+])("a damaged record %s stays unreadable, and keeps its place", async ([, damaged]) => {
+  const dataDir = await format1Folder(5);
   const database = new Sqlite(join(dataDir, "millrace.db"));
-  database.exec("UPDATE chunks SET checksum = 1 WHERE first_position = 50");
+  database.exec(
+    `UPDATE chunks SET records = zeroblob(9) WHERE shard = ${SHARD} AND first_position = ${damaged}`,
+  );
   database.close();
+  const [onProgress, onError] = [vi.fn(), vi.fn()];
+
+  const { kinesis } = await start({ dataDir, throttle: false, onProgress, onError });
+
+  expect(onProgress).toHaveBeenCalledWith(
+    expect.stringContaining(`Damaged records of ${shardId(SHARD)} in orders`),
+  );
+  const ShardId = shardId(SHARD);
+  const before = await firstPage(kinesis, { ShardId });
+  expect(before.Records).toHaveLength(damaged - 1);
+  const ShardIterator = before.NextShardIterator;
+  await expectRetryable(kinesis.getRecords({ ShardIterator }), /store is damaged/);
+
+  // One more on a sequence number's counter adds 2^80.
+  const numberAt = (position: number) =>
+    String(BigInt(before.Records[0].SequenceNumber) + (BigInt(position - 1) << 80n));
+  const after = await firstPage(kinesis, {
+    ShardId,
+    ShardIteratorType: "AFTER_SEQUENCE_NUMBER",
+    StartingSequenceNumber: numberAt(damaged),
+  });
+  expect(after.Records.map(({ SequenceNumber }) => SequenceNumber)).toEqual(
+    [4, 5].filter((position) => position > damaged).map(numberAt),
+  );
+});
+
+it("stops at damage that hides which records it struck, and leaves the folder in format 1", async () => {
+  // A folder this large gets no integrity check, which would find the damage sooner.
+  const dataDir = await format1Folder(700);
+  const path = join(dataDir, "millrace.db");
+  const bytes = fs.readFileSync(path);
+  const arrival = Buffer.alloc(6);
+  arrival.writeUIntBE(ARRIVAL_MS, 0, 6);
+  bytes[bytes.lastIndexOf(arrival, bytes.indexOf("k7.....")) + 5] ^= 1;
+  fs.writeFileSync(path, bytes);
   const before = filesIn(dataDir);
 
   await expect(startBroker({ dataDir, onProgress() {} })).rejects.toThrow(
-    /wrong checksum on stored records of orders/,
+    /stored records whose place is unknown/,
   );
 
   expect(filesIn(dataDir)).toEqual(before);

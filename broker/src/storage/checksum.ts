@@ -8,13 +8,17 @@ export function checksumOf(fields: readonly Field[], bytes?: Uint8Array): number
   return bytes === undefined ? ofFields : crc32(bytes, ofFields);
 }
 
-/** `subject` names the row for the operator. */
-export function verify(subject: string, sum: unknown, fields: Field[], bytes?: Uint8Array): void {
+export function isSound(sum: unknown, fields: Field[], bytes?: Uint8Array): boolean {
   // One bit tells text from a blob, and both would give the same sum.
   const isTyped =
     !fields.some((field: unknown) => field instanceof Uint8Array) &&
     (bytes === undefined || bytes instanceof Uint8Array);
-  if (!isTyped || sum !== checksumOf(fields, bytes)) throw damage(`wrong checksum on ${subject}`);
+  return isTyped && sum === checksumOf(fields, bytes);
+}
+
+/** `subject` names the row for the operator. */
+export function verify(subject: string, sum: unknown, fields: Field[], bytes?: Uint8Array): void {
+  if (!isSound(sum, fields, bytes)) throw damage(`wrong checksum on ${subject}`);
 }
 
 /**

@@ -1,7 +1,7 @@
 import type { Database } from "better-sqlite3";
 import { ByteView } from "../../../../common/src/byte-view.ts";
 import { ByteList } from "../../kernel/byte-list.ts";
-import { verify } from "../checksum.ts";
+import { damage, isSound, verify } from "../checksum.ts";
 import type { RecordBatch } from "../log/range-buffer.ts";
 import type { LogKey, Stamp } from "../log/range-header.ts";
 
@@ -19,6 +19,13 @@ const SECTION_HEADER_BYTES = 18;
 export interface OldRecords extends LogKey {
   readonly firstPosition: number;
   readonly bytes: Buffer;
+  /** Set if the records are damaged. This and the shard are then all that can be trusted. */
+  readonly damaged?: DamagedEnd;
+}
+
+export interface DamagedEnd {
+  readonly endPosition: number;
+  readonly lastArrivalMs: number;
 }
 
 export interface OldBatch extends RecordBatch, Stamp {}
@@ -36,18 +43,25 @@ type Chunk = [
 
 /** Oldest first. It goes by the table, since nothing has checked a large store's index. */
 export function* chunksOf(database: Database): Generator<OldRecords> {
-  const streams = "SELECT stream, body ->> 'name' FROM documents WHERE kind = 'stream'";
-  const names = new Map(database.prepare(streams).raw().all() as [number, string][]);
+  const inIndex = database.prepare(`
+    SELECT 1 FROM chunks INDEXED BY chunks_in_order
+    WHERE stream = ? AND shard = ? AND end_position = ? AND last_arrival_ms = ? AND rowid = ?`);
   const next = database.prepare("SELECT rowid, * FROM chunks WHERE rowid > ? ORDER BY rowid").raw();
   for (
     let row = next.get(0) as Chunk | undefined;
     row;
     row = next.get(row[0]) as Chunk | undefined
   ) {
-    const [, stream, shard, firstPosition, endPosition, lastArrivalMs, sum, bytes] = row;
-    const subject = `stored records of ${names.get(stream) ?? "a deleted or unknown stream"}`;
-    verify(subject, sum, [stream, shard, firstPosition, endPosition, lastArrivalMs], bytes);
-    yield { stream, shard, firstPosition, bytes };
+    const [id, stream, shard, firstPosition, endPosition, lastArrivalMs, sum, bytes] = row;
+    if (isSound(sum, [stream, shard, firstPosition, endPosition, lastArrivalMs], bytes)) {
+      yield { stream, shard, firstPosition, bytes };
+    } else if (inIndex.get(stream, shard, endPosition, lastArrivalMs, id) === undefined) {
+      // Without a second copy that agrees, nothing tells which positions have been used.
+      throw damage("wrong checksum on stored records whose place is unknown");
+    } else {
+      const damaged = { endPosition, lastArrivalMs };
+      yield { stream, shard, firstPosition, bytes: Buffer.from(bytes), damaged };
+    }
   }
 }
 

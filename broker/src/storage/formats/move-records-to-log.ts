@@ -1,5 +1,7 @@
 import type { Database } from "better-sqlite3";
 import { MIB } from "../../../../common/src/limits.ts";
+import { formatShardId } from "../../../../common/src/shard-id.ts";
+import { ByteList } from "../../kernel/byte-list.ts";
 import { checksumOf, damage } from "../checksum.ts";
 import { usedBytes } from "../database-space.ts";
 import { verifyDocuments } from "../documents.ts";
@@ -7,11 +9,18 @@ import type { GrowingFile } from "../log/folder.ts";
 import { LogMap } from "../log/log-map.ts";
 import { readLogStarts } from "../log/log-starts.ts";
 import { type Appendable, RangeBuffer } from "../log/range-buffer.ts";
+import { HEADER_BYTES } from "../log/range-header.ts";
 import { type Extent, Segment } from "../log/segment.ts";
 import { writeIndex } from "../log/segment-index.ts";
 import { saveSegment } from "../log/segments.ts";
 import { readClock } from "../saved-clock.ts";
-import { batchesOf, chunksOf, journalOf, type OldRecords } from "./format-1-records.ts";
+import {
+  batchesOf,
+  chunksOf,
+  type DamagedEnd,
+  journalOf,
+  type OldRecords,
+} from "./format-1-records.ts";
 import type { Upgrade } from "./upgrade.ts";
 
 const WRITE_BYTES = 4 * MIB;
@@ -19,6 +28,8 @@ const WRITE_BYTES = 4 * MIB;
 const GROWTH = 1.25;
 
 interface MovedLog extends Appendable {
+  /** For the operator. */
+  readonly name: string;
   readonly startPosition: number;
   lastExtent?: Extent;
 }
@@ -87,11 +98,15 @@ class Mover {
     this.#database = database;
     this.#upgrade = upgrade;
     const startOf = readLogStarts(database);
-    const shards = database.prepare("SELECT stream, id FROM documents WHERE kind = 'shard'").raw();
-    for (const [stream, id] of shards.all() as [number, string][]) {
+    const shards = database.prepare(`
+      SELECT shard.stream, shard.id, owner.body ->> 'name' FROM documents AS shard
+      LEFT JOIN documents AS owner ON owner.stream = shard.stream AND owner.kind = 'stream'
+      WHERE shard.kind = 'shard'`);
+    for (const [stream, id, streamName] of shards.raw().all() as [number, string, string][]) {
       const key = { stream, shard: Number(id) };
       const log = {
         ...key,
+        name: `${formatShardId(key.shard)} in ${streamName}`,
         startPosition: startOf(key),
         appendedEnd: 0,
         appendedArrivalMs: 0,
@@ -105,16 +120,8 @@ class Mover {
   move(records: OldRecords): void {
     const log = this.#logs.get(records);
     if (log === undefined) return;
-    let position = records.firstPosition;
-    for (const batch of batchesOf(records.bytes)) {
-      const next = Math.max(log.startPosition, log.appendedEnd);
-      if (position > next) throw damage("records are missing");
-      if (position + batch.data.length > next) {
-        log.appendedEnd = position;
-        this.#buffer.add(batch, Array(batch.data.length).fill(log), batch);
-      }
-      position += batch.data.length;
-    }
+    if (records.damaged === undefined) this.#addSound(log, records);
+    else this.#addDamaged(log, records.bytes, records.damaged);
     if (this.#buffer.sizeBytes >= WRITE_BYTES) this.#write();
     if (this.#segment.sizeBytes >= this.#upgrade.segmentBytes) this.#seal();
   }
@@ -127,6 +134,44 @@ class Mover {
   close(): void {
     this.#file?.close();
     this.#file = undefined;
+  }
+
+  #addSound(log: MovedLog, { firstPosition, bytes }: OldRecords): void {
+    let position = firstPosition;
+    for (const batch of batchesOf(bytes)) {
+      const next = Math.max(log.startPosition, log.appendedEnd);
+      if (position > next) throw damage("records are missing");
+      if (position + batch.data.length > next) {
+        log.appendedEnd = position;
+        this.#buffer.add(batch, Array(batch.data.length).fill(log), batch);
+      }
+      position += batch.data.length;
+    }
+  }
+
+  /**
+   * Damaged records keep their positions, in ranges that fail their checksums. So they spoil the
+   * same reads as before, and no others. The first holds the old bytes, for whoever wants to salvage them.
+   */
+  #addDamaged(log: MovedLog, bytes: Buffer, { endPosition, lastArrivalMs }: DamagedEnd): void {
+    const next = Math.max(log.startPosition, log.appendedEnd);
+    if (endPosition <= next) return;
+    log.appendedEnd = next;
+    const empty = Array<undefined>(endPosition - next).fill(undefined);
+    const batch = { keys: ByteList.of(empty), data: ByteList.of([bytes, ...empty.slice(1)]) };
+    const buffer = this.#buffer;
+    const soundCount = buffer.ranges.length;
+    buffer.add(batch, Array(empty.length).fill(log), {
+      arrivalMs: lastArrivalMs,
+      encrypted: false,
+    });
+    for (const { offset } of buffer.ranges.slice(soundCount)) {
+      (buffer.bytes[offset + HEADER_BYTES] as number) ^= 1;
+    }
+    const arrival = new Date(lastArrivalMs).toISOString();
+    this.#upgrade.onProgress(
+      `Damaged records of ${log.name} stay unreadable: ${empty.length}, up to ${arrival}`,
+    );
   }
 
   #write(): void {
