@@ -1,7 +1,7 @@
 import { KIB, MIB } from "../limits.ts";
 
 /** Smaller buffers are quick to get anyway. */
-const MIN_POOLED_BYTES = 16 * KIB;
+export const MIN_POOLED_BYTES = 16 * KIB;
 const MAX_SPARE_BYTES = 24 * MIB;
 
 /** By capacity, which is a power of two. */

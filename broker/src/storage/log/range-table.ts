@@ -54,6 +54,10 @@ export class RangeTable {
     return this.#numbers[row * FIELDS + SIZE] as number;
   }
 
+  end(row: number): number {
+    return this.offset(row) + this.sizeBytes(row);
+  }
+
   endPosition(row: number): number {
     return this.#numbers[row * FIELDS + END_POSITION] as number;
   }

@@ -1,4 +1,5 @@
 import { ByteView } from "../../../../common/src/byte-view.ts";
+import { MIN_POOLED_BYTES } from "../../../../common/src/fast/buffer-pool.ts";
 import { MIB } from "../../../../common/src/limits.ts";
 import { formatShardId } from "../../../../common/src/shard-id.ts";
 import { isDamage } from "../checksum.ts";
@@ -14,6 +15,8 @@ import { scanSegment } from "./segment-scan.ts";
 
 const TABLE_CACHE_BYTES = 16 * MIB;
 const RANGE_CACHE_BYTES = 2 * MIB;
+/** Too small to be pooled, so that releasing one of its ranges leaves the others whole. */
+const WINDOW_BYTES = MIN_POOLED_BYTES - 1;
 
 /** Makes a sealed segment's index again from its log file, and returns what that holds. */
 export function rebuildIndex(folder: Folder, health: Health, segment: Segment): Segment {
@@ -34,6 +37,7 @@ export class SegmentReader {
   readonly #tables = new Cache<Extent, RangeTable>(TABLE_CACHE_BYTES);
   /** The range in which a reader of the extent last stopped. */
   readonly #ranges = new Cache<Extent, RecordRange>(RANGE_CACHE_BYTES);
+  #window: { segment: Segment; start: number; end: number; bytes: Buffer } | undefined;
 
   constructor(folder: Folder, health: Health) {
     this.#folder = folder;
@@ -50,9 +54,7 @@ export class SegmentReader {
     const recent = this.#ranges.get(extent);
     if (recent?.endPosition === table.endPosition(row)) return recent;
 
-    const source = new ByteView(
-      this.#folder.read(logName, table.offset(row), table.sizeBytes(row)),
-    );
+    const source = new ByteView(this.#read(extent.segment, table, row));
     const header = readHeader(source, 0);
     const isSound =
       header?.stream === extent.stream &&
@@ -77,6 +79,23 @@ export class SegmentReader {
   forget(extent: Extent): void {
     this.#tables.delete(extent);
     this.#ranges.delete(extent);
+    this.#window = undefined;
+  }
+
+  /** Records that were written one at a time are a range each, so neighbours are read together. */
+  #read(segment: Segment, table: RangeTable, row: number): Buffer {
+    const start = table.offset(row);
+    const end = table.end(row);
+    let window = this.#window;
+    if (window?.segment !== segment || start < window.start || end > window.end) {
+      let last = row;
+      while (last + 1 < table.length && table.end(last + 1) - start <= WINDOW_BYTES) last++;
+      const bytes = this.#folder.read(segment.logName, start, table.end(last) - start);
+      if (last === row) return bytes;
+      window = { segment, start, end: start + bytes.length, bytes };
+      this.#window = window;
+    }
+    return window.bytes.subarray(start - window.start, end - window.start);
   }
 
   #load(extent: Extent): RangeTable {
