@@ -34,6 +34,7 @@ export class Engine {
   readonly functions: () => FunctionFigures[];
   /** For a caller that names none. */
   readonly region: string;
+  #seeding: Promise<void> | undefined;
 
   constructor(settings: Settings, runtime: Runtime) {
     const { dataDir, memoryLimitMiB, region, onProgress } = settings;
@@ -81,11 +82,20 @@ export class Engine {
   }
 
   /** Empties every stream of that name, or with no name returns to the state at start. */
-  reset(scope: { stream?: string } = {}): void {
-    checkOpen(this.environment.store);
+  async reset(scope: { stream?: string } = {}): Promise<void> {
+    const { store } = this.environment;
     const stream = streamToReset(scope);
+    // Only durable records can be removed, so the seeds of the last reset must have become so.
+    while (this.#seeding !== undefined) await this.#seeding;
+    checkOpen(store);
     if (stream === undefined) this.#resetAll();
     else this.kinesis.empty(stream);
+    const durable = store.durable();
+    const end = (): void => {
+      this.#seeding = undefined;
+    };
+    this.#seeding = durable.then(end, end);
+    await durable;
   }
 
   #resetAll(): void {

@@ -82,10 +82,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker> 
     faults: engine.faults,
     bucketsDir: buckets.folder,
     delivered: () => engine.kinesis.delivered(),
-    async reset(scope) {
-      engine.reset(scope);
-      await engine.environment.store.durable();
-    },
+    reset: (scope) => engine.reset(scope),
     put: async (name, records) => putRecords(engine.kinesis.streamNamed(name), records),
     records: (name) => waitForRecords(name, 0),
     waitForRecords,

@@ -138,6 +138,16 @@ it("a stream's reset removes what still waits for its commit, such as the last r
   expect(texts(await firstPage(kinesis))).toEqual(["seed"]);
 });
 
+it("two resets at once do not double seeds that are written on another thread", async () => {
+  const records = { orders: [{ partitionKey: "k", data: LARGE }] };
+  const dataDir = await temporaryFolder();
+  const { broker } = await startWithOrders(1, { dataDir, records });
+
+  await Promise.all([broker.reset({ stream: "orders" }), broker.reset({ stream: "orders" })]);
+
+  expect((await broker.records("orders")).length).toBe(1);
+});
+
 it("a start that fails writes nothing once it has let go of the folder", async () => {
   const dataDir = await temporaryFolder();
   const streams = [{ name: "small" }, { name: "large" }];

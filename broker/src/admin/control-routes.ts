@@ -45,8 +45,7 @@ export function addControlRoutes(app: FastifyInstance, broker: Internals): void 
 
   app.post<{ Body?: { stream?: string } }>("/_millrace/reset", async ({ body = {} }) => {
     checkOptions("A reset", body, { stream: text }, { error: BrokerError });
-    broker.reset(body);
-    await broker.environment.store.durable();
+    await broker.reset(body);
     return {};
   });
 }
