@@ -59,7 +59,7 @@ export interface BrokerOptions {
   region?: string;
   /** Web origins, other than loopback, whose pages may call the broker. */
   allowOrigins?: string[];
-  /** Where an in-memory broker refuses more records. Default: 4,096, or half the machine's. */
+  /** Where an in-memory broker refuses more records. Default: half the memory, up to 4,096. */
   memoryLimitMiB?: number;
   /** Your own certificate and key, in PEM. Default: a pair made for this installation. */
   tls?: { cert: string; key: string };
@@ -148,7 +148,7 @@ export function settingsFrom(options: BrokerOptions): Settings {
     delays = {},
     region = "us-east-1",
     allowOrigins = [],
-    memoryLimitMiB = Math.min(4_096, Math.floor(totalmem() / 2 / MIB)),
+    memoryLimitMiB = Math.min(4_096, Math.floor(usableMemoryBytes() / 2 / MIB)),
     onError = printError,
     onProgress = (message) => console.error("millrace:", message),
   } = options;
@@ -179,6 +179,11 @@ export function settingsFrom(options: BrokerOptions): Settings {
     onError,
     onProgress,
   };
+}
+
+/** In a container, the machine's memory can be far more than the process is allowed. */
+function usableMemoryBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
 }
 
 function printError(error: unknown): void {

@@ -1,8 +1,9 @@
-import { expect, it, vi } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import {
   drain,
   firstPage,
   KIB,
+  MIB,
   put,
   StreamName,
   startWithOrders,
@@ -52,4 +53,28 @@ it("a put with several arrival times that crosses the limit is not cut short", a
   );
 
   expect(await drain(kinesis)).toHaveLength(6);
+});
+
+it("in a container, the limit is half of what the process is allowed", async () => {
+  const allowed = vi.spyOn(process, "constrainedMemory").mockReturnValue(2 * MIB);
+  onTestFinished(() => allowed.mockRestore());
+  const { kinesis } = await startWithOrders(1, { throttle: false });
+  await put(kinesis, Buffer.alloc(1_000 * KIB));
+
+  await expectRetryable(put(kinesis, "refused"), /reached its limit of 1 MiB/);
+});
+
+it("a refused write whose reply is dropped is not logged as written", async () => {
+  const onRequest = vi.fn();
+  const { broker, kinesis } = await startWithOrders(1, { memoryLimitMiB: 1, onRequest });
+  await put(kinesis, Buffer.alloc(1_000 * KIB));
+  broker.faults.add({ drop: "reply" });
+
+  await expect(put(kinesis, "refused")).rejects.toThrow();
+
+  expect(onRequest.mock.lastCall?.[0]).toMatchObject({
+    status: 0,
+    records: 0,
+    refusal: { error: "ConnectionDropped" },
+  });
 });
