@@ -5,7 +5,7 @@ import { kinesisCbor, standardCbor } from "../src/wire/encodings/cbor.ts";
 import { decodeForm, formTypes } from "../src/wire/encodings/form.ts";
 import { json11 } from "../src/wire/encodings/json.ts";
 import { encodeXml } from "../src/wire/encodings/xml.ts";
-import { list, map, recursive, structure, union } from "../src/wire/schema/containers.ts";
+import { list, map, structure, union } from "../src/wire/schema/containers.ts";
 import { Float } from "../src/wire/schema/output.ts";
 import { boolean, float, integer, string, timestamp } from "../src/wire/schema/scalars.ts";
 import { readInput } from "../src/wire/schema/schema.ts";
@@ -45,6 +45,15 @@ describe("any document, whatever its keys,", () => {
     });
     fc.assert(property, SEEDED);
   });
+});
+
+it("JSON is limited in its items, and marks in its strings are not items", () => {
+  const decoded = (value: unknown) => json11.decode(Buffer.from(JSON.stringify(value)));
+  const marks = '\\",[{'.repeat(200_000);
+
+  expect(decoded([marks])).toEqual([marks]);
+  expect(decoded(Array(200_000).fill(0))).toHaveLength(200_000);
+  expect(() => decoded(["\\", ...Array(200_000).fill(0)])).toThrow("more than 200000 items");
 });
 
 describe("CBOR", () => {
@@ -105,26 +114,23 @@ it("XML keeps text as text", () => {
   );
 });
 
-describe("a union that holds itself", () => {
-  const value = recursive(
-    (self) => union({ S: string(), M: map(self) }, (count) => new Error(`${count} members`)),
-    3,
-    () => new Error("Too deep"),
-  );
+describe("a union with a map", () => {
+  const refuse = (count: number) => new Error(`${count} members`);
+  const value = union({ S: string(), M: map(union({ S: string() }, refuse)) }, refuse);
   const read = (json: string) => readInput(value, JSON.parse(json), json11);
 
-  it("takes any key, down to its depth", () => {
-    const inner = new Map([["", { S: "x" }]]);
-
-    expect(read('{"M":{"__proto__":{"M":{"":{"S":"x"}}}}}')).toEqual({
-      M: new Map([["__proto__", { M: inner }]]),
+  it("takes any key", () => {
+    expect(read('{"M":{"__proto__":{"S":"x"},"":{"S":"y"}}}')).toEqual({
+      M: new Map([
+        ["__proto__", { S: "x" }],
+        ["", { S: "y" }],
+      ]),
     });
   });
 
   it.for([
     ["{}", "0 members"],
     ['{"S":"","M":{}}', "2 members"],
-    ['{"M":{"a":{"M":{"b":{"M":{"c":{"S":""}}}}}}}', "Too deep"],
     ['{"M":{"a":null}}', "Value null at 'm.a.member'"],
   ])("refuses %s", ([json, message]) => {
     expect(() => read(json)).toThrow(message);

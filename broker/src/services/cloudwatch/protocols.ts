@@ -1,7 +1,7 @@
 import { gunzipped, MAX_GUNZIPPED_BYTES } from "../../../../common/src/gzip.ts";
 import { MIB } from "../../../../common/src/limits.ts";
 import { serializationError } from "../../kernel/errors.ts";
-import { json10 } from "../../wire/encodings/json.ts";
+import { jsonCodec } from "../../wire/encodings/json.ts";
 import type { RequestHead } from "../../wire/message.ts";
 import type { Protocol } from "../../wire/protocols/protocol.ts";
 import { queryProtocol } from "../../wire/protocols/query.ts";
@@ -15,7 +15,7 @@ export const PROTOCOLS = [
   withGzip(queryProtocol("http://monitoring.amazonaws.com/doc/2010-08-01/", queryCode)),
   withGzip(
     targetedProtocol({
-      codec: json10,
+      codec: jsonCodec("1.0"),
       prefix: "GraniteServiceVersion20100801.",
       qualify: (type) => `${SHAPES}#${type}`,
       queryCode,

@@ -1,7 +1,7 @@
 import { DEFAULT_ACCOUNT_ID } from "../../kernel/caller.ts";
 import { BrokerError, ServiceError } from "../../kernel/errors.ts";
-import { json10 } from "../../wire/encodings/json.ts";
 import { readInput } from "../../wire/schema/schema.ts";
+import { CODEC } from "./codec.ts";
 import type { DeclaredTable } from "./declared-table.ts";
 import * as operations from "./operations/all.ts";
 import { contextFor, type Operation } from "./operations/operation.ts";
@@ -35,7 +35,7 @@ export function declareTable(catalogue: Catalogue, table: DeclaredTable, homeReg
   const call = ({ input, handle }: Operation, members: object): void => {
     // Through JSON, since reading an input changes it, and it is read again after each reset.
     const body = JSON.parse(JSON.stringify({ TableName, ...members }));
-    handle(readInput(input, body, json10), context);
+    handle(readInput(input, body, CODEC), context);
   };
   const create = (): void => {
     call(operations.createTable, definition);

@@ -3,7 +3,7 @@ import { type Output, type OutputWriter, writeValue } from "../schema/output.ts"
 import type { BulkMember, WireTypes } from "../schema/schema.ts";
 import type { ByteWriter } from "./byte-writer.ts";
 
-/** No valid request comes near this, and it bounds what parsing a body can allocate. */
+/** Bounds what parsing a body can allocate. */
 export const MAX_BODY_ITEMS = 200_000;
 
 export interface Codec extends WireTypes {
@@ -29,6 +29,6 @@ export const NATIVE_TYPES: Pick<WireTypes, "boolean" | "number" | "list"> = {
   list: (value) => (Array.isArray(value) ? value : undefined),
 };
 
-export function tooManyItems(): Error {
-  return serializationError(`The request body has more than ${MAX_BODY_ITEMS} items.`);
+export function tooManyItems(limit = MAX_BODY_ITEMS): Error {
+  return serializationError(`The request body has more than ${limit} items.`);
 }

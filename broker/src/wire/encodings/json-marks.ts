@@ -1,4 +1,5 @@
 export const QUOTE = 0x22;
+export const BACKSLASH = 0x5c;
 export const COMMA = 0x2c;
 export const COLON = 0x3a;
 export const OPEN_BRACKET = 0x5b;
@@ -8,7 +9,6 @@ export const CLOSE_BRACE = 0x7d;
 /** The last printable character of ASCII. */
 export const TILDE = 0x7e;
 const SPACE = 0x20;
-const BACKSLASH = 0x5c;
 
 export function needsEscape(code: number): boolean {
   return code < SPACE || code === QUOTE || code === BACKSLASH;

@@ -2,43 +2,52 @@ import { SECOND_MS } from "../../../../common/src/time.ts";
 import { serializationError } from "../../kernel/errors.ts";
 import { type Codec, encoderWith, MAX_BODY_ITEMS, NATIVE_TYPES, tooManyItems } from "./codec.ts";
 import { decodeAroundBulk } from "./json-bulk.ts";
+import { BACKSLASH, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } from "./json-marks.ts";
 import { JsonWriter } from "./json-writer.ts";
 
-const ITEM_MARKS = [...Buffer.from(",[{")];
 const MAX_QUOTED_LENGTH = 256;
 
-export const json11: Codec = {
-  ...NATIVE_TYPES,
-  contentType: "application/x-amz-json-1.1",
-  decode: (body, bulk) => (bulk && decodeAroundBulk(body, bulk, parse)) ?? parse(body),
-  encode: encoderWith(new JsonWriter()),
-  blob(value) {
-    if (typeof value !== "string") return value instanceof Buffer ? value : undefined;
-    const bytes = Buffer.from(value, "base64");
-    // Node skips what it cannot decode, so the way to tell is to encode the result again.
-    if (bytes.toString("base64") !== value) throw notBase64(value);
-    return bytes;
-  },
-  timestampMs: (value) => (typeof value === "number" ? value * SECOND_MS : undefined),
-};
+const encode = encoderWith(new JsonWriter());
 
-/** Differs only in its name. */
-export const json10: Codec = { ...json11, contentType: "application/x-amz-json-1.0" };
+export const json11 = jsonCodec("1.1");
 
-function parse(body: Buffer): unknown {
-  if (body.length > MAX_BODY_ITEMS) checkItemCount(body);
-  // This takes off a byte-order mark too.
-  return JSON.parse(body.toString().trimStart());
+/** The two versions differ only in name. */
+export function jsonCodec(version: "1.0" | "1.1", maxItems = MAX_BODY_ITEMS): Codec {
+  const parse = (body: Buffer): unknown => {
+    if (body.length > maxItems && countItems(body) > maxItems) throw tooManyItems(maxItems);
+    // This takes off a byte-order mark too.
+    return JSON.parse(body.toString().trimStart());
+  };
+  return {
+    ...NATIVE_TYPES,
+    contentType: `application/x-amz-json-${version}`,
+    decode: (body, bulk) => (bulk && decodeAroundBulk(body, bulk, parse)) ?? parse(body),
+    encode,
+    blob,
+    timestampMs: (value) => (typeof value === "number" ? value * SECOND_MS : undefined),
+  };
 }
 
-/** Every item follows one of three marks. Those inside strings count too, which errs safely. */
-function checkItemCount(body: Buffer): void {
+/** Every item follows one of three marks. Those inside strings do not count. */
+function countItems(body: Buffer): number {
   let count = 0;
-  for (const mark of ITEM_MARKS) {
-    for (let at = body.indexOf(mark); at >= 0; at = body.indexOf(mark, at + 1)) {
-      if (++count > MAX_BODY_ITEMS) throw tooManyItems();
-    }
+  let isInString = false;
+  for (let at = 0; at < body.length; at++) {
+    const byte = body[at];
+    const isMark = byte === COMMA || byte === OPEN_BRACKET || byte === OPEN_BRACE;
+    if (byte === BACKSLASH) at += 1;
+    else if (byte === QUOTE) isInString = !isInString;
+    else if (isMark && !isInString) count += 1;
   }
+  return count;
+}
+
+function blob(value: unknown): Buffer | undefined {
+  if (typeof value !== "string") return value instanceof Buffer ? value : undefined;
+  const bytes = Buffer.from(value, "base64");
+  // Node skips what it cannot decode, so the way to tell is to encode the result again.
+  if (bytes.toString("base64") !== value) throw notBase64(value);
+  return bytes;
 }
 
 function notBase64(text: string): Error {

@@ -138,28 +138,6 @@ export function union<M extends Members>(
   };
 }
 
-/** A shape that holds itself, up to `maxDepth` levels in all. */
-export function recursive<Value>(
-  define: (self: Schema<Value>) => Schema<Value>,
-  maxDepth: number,
-  tooDeep: () => Error,
-): Schema<Value> {
-  let depth = 0;
-  const self: Schema<Value> = {
-    read(value, reading) {
-      if (depth >= maxDepth) throw tooDeep();
-      depth += 1;
-      try {
-        return shape.read(value, reading);
-      } finally {
-        depth -= 1;
-      }
-    },
-  };
-  const shape = define(self);
-  return self;
-}
-
 export function stringMap(
   keys: Required<Bounds>,
   values: Required<Bounds>,
