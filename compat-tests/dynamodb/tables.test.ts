@@ -333,6 +333,30 @@ describe("changes in a stream", () => {
     ]);
   });
 
+  it("gives each table's changes to its own stream, once and in order", async () => {
+    const others = {
+      ...TABLE,
+      TableName: "others",
+      KinesisStreamSpecification: { StreamArn: arnOf("more") },
+    };
+    const { db, broker } = await startWith(undefined, {
+      streams: { changes: 1, more: 1 },
+      tables: [STREAMED, others],
+    });
+    const TransactItems = [..."abcdef"].map((pk, at) => ({
+      Put: { TableName: at % 2 ? "others" : TableName, Item: { pk: S(pk) } },
+    }));
+
+    await db.transactWriteItems({ TransactItems });
+    await db.putItem({ TableName, Item: { pk: S("g") } });
+
+    const keysIn = async (stream) =>
+      (await broker.waitForRecords(stream, 0)).map(
+        ({ data }) => JSON.parse(`${data}`).dynamodb.Keys.pk.S,
+      );
+    expect([await keysIn("changes"), await keysIn("more")]).toEqual([[..."aceg"], [..."bdf"]]);
+  });
+
   it("follows the destination's settings", async () => {
     const { db, broker, clock } = await startWith(undefined, { streams, tables: [STREAMED] });
     clock.freeze();

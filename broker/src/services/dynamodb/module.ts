@@ -9,6 +9,7 @@ import type { TableSummary } from "./table-summary.ts";
 export interface DynamoDbModule extends ServiceModule {
   /** Of every account and region. Asking does not load the service. */
   tables(): TableSummary[];
+  /** None if the table has gone, or is too large to read in one step. */
   itemsOf(table: TableSummary): Item[];
 }
 

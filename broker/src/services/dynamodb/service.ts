@@ -1,3 +1,4 @@
+import { MIB } from "../../../../common/src/limits.ts";
 import { nextTurn } from "../../../../common/src/runtime.ts";
 import type { Caller } from "../../kernel/caller.ts";
 import { NO_TARGET } from "../../kernel/faults.ts";
@@ -13,6 +14,10 @@ import { PROTOCOL } from "./protocol.ts";
 import type { TableSummary } from "./table-summary.ts";
 import { Catalogue } from "./tables/catalogue.ts";
 import { summarize } from "./tables/description.ts";
+
+/** Reading a table whole holds up every other call. */
+const MAX_ITEMS_AT_ONCE = 20_000;
+const MAX_BYTES_AT_ONCE = 8 * MIB;
 
 export class DynamoDb implements Service<Operation> {
   readonly protocols = [PROTOCOL] as const;
@@ -40,8 +45,12 @@ export class DynamoDb implements Service<Operation> {
   }
 
   itemsOf(summary: TableSummary): Item[] {
-    const { parts, state } = this.catalogue.require(summary, summary.arn);
-    return Array.from(parts.items.scan(state.primary.serial, EVERY_KEY), ({ item }) => item);
+    const { items } = this.catalogue.parts;
+    const serial = this.catalogue.find(summary, summary.arn)?.state.primary.serial;
+    if (serial === undefined) return [];
+    const { count, bytes } = items.totals(serial);
+    if (count > MAX_ITEMS_AT_ONCE || bytes > MAX_BYTES_AT_ONCE) return [];
+    return Array.from(items.scan(serial, EVERY_KEY), ({ item }) => item);
   }
 
   reset(): void {

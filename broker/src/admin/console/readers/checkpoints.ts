@@ -1,6 +1,5 @@
 // Finds the applications that keep their checkpoints in the broker's own tables.
 
-import { MIB } from "../../../../../common/src/limits.ts";
 import { nextTurn } from "../../../../../common/src/runtime.ts";
 import { parseShardId } from "../../../../../common/src/shard-id.ts";
 import { epochSeconds } from "../../../../../common/src/time.ts";
@@ -11,9 +10,6 @@ import { attributeOf, type Item } from "../../../storage/tables/item.ts";
 import type { Internals } from "../../internals.ts";
 import type { Places } from "./places.ts";
 
-/** A table is read whole for each frame. A larger one is passed over. */
-const MAX_ITEMS = 20_000;
-const MAX_BYTES = 8 * MIB;
 const KIT_PARTITION = /^(?:roster|leases(\/\d+)?) (\S+) (.+)$/s;
 /** A table's key names tell whose it is. */
 const BY_KEYS = new Map([
@@ -51,8 +47,7 @@ export async function checkpointedPlaces(
   const found: Places[] = [];
   for (const table of dynamoDb.tables()) {
     const placesIn = BY_KEYS.get(table.keys.join());
-    if (!placesIn || table.itemCount > MAX_ITEMS || table.sizeBytes > MAX_BYTES) continue;
-    if (!dynamoDb.tables().some(({ arn }) => arn === table.arn)) continue;
+    if (!placesIn) continue;
     // Reading thousands of leases is slow, and so is placing them.
     const items = dynamoDb.itemsOf(table);
     if (!(await giveWay())) break;

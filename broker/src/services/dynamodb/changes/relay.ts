@@ -1,4 +1,5 @@
 import { MIB } from "../../../../../common/src/limits.ts";
+import { getOrInsert } from "../../../../../common/src/maps.ts";
 import type { Cancel } from "../../../../../common/src/runtime.ts";
 import { SECOND_MS } from "../../../../../common/src/time.ts";
 import { ServiceError } from "../../../kernel/errors.ts";
@@ -65,7 +66,7 @@ export class Relay {
 
   /** Call it inside a transaction. */
   clear(): void {
-    this.#outbox.deleteThrough(Number.MAX_SAFE_INTEGER);
+    this.#outbox.clear();
   }
 
   close(): void {
@@ -74,26 +75,33 @@ export class Relay {
   }
 
   async #sendBatch(): Promise<void> {
-    const { store, streams } = this.#environment;
     const batch = this.#nextBatch();
     const lastId = batch.at(-1)?.id ?? this.#durableId;
-    const streamArn = batch[0]?.streamArn;
-    if (streamArn !== undefined && streams.has(streamArn)) {
-      await streams.put(
-        streamArn,
-        batch.map(({ partitionKey, json }) => ({ partitionKey, data: Buffer.from(json) })),
-      );
-    } else if (streamArn !== undefined) this.#onStreamGone(streamArn);
-    store.append(() => this.#outbox.deleteThrough(lastId));
+    const byStream = new Map<string, QueuedChange[]>();
+    for (const change of batch) getOrInsert(byStream, change.streamArn, () => []).push(change);
+    // All must have ended before a retry, which would otherwise repeat those still on their way.
+    const results = await Promise.allSettled(
+      [...byStream].map(([streamArn, changes]) => this.#sendTo(streamArn, changes, lastId)),
+    );
+    for (const result of results) if (result.status === "rejected") throw result.reason;
     this.#sentId = lastId;
   }
 
-  /** The oldest records, for as long as they are for one stream. */
+  async #sendTo(streamArn: string, changes: QueuedChange[], lastId: number): Promise<void> {
+    const { store, streams } = this.#environment;
+    if (streams.has(streamArn)) {
+      await streams.put(
+        streamArn,
+        changes.map(({ partitionKey, json }) => ({ partitionKey, data: Buffer.from(json) })),
+      );
+    } else this.#onStreamGone(streamArn);
+    store.append(() => this.#outbox.deleteThrough(lastId, streamArn));
+  }
+
   #nextBatch(): QueuedChange[] {
     const batch: QueuedChange[] = [];
     let bytes = 0;
     for (const change of this.#outbox.through(this.#durableId)) {
-      if (batch[0] && batch[0].streamArn !== change.streamArn) break;
       bytes += change.json.length;
       if (batch.push(change) === BATCH_RECORDS || bytes >= BATCH_BYTES) break;
     }
