@@ -153,6 +153,25 @@ describe("/metrics", () => {
     expect(await scrape(broker, "kinesis_shard_", SHARD)).toMatchObject(expected);
   });
 
+  it("does not count a write that the store refused, even if its reply was lost", async () => {
+    const options = { streams: { orders: 1 }, throttle: false, memoryLimitMiB: 16, onError() {} };
+    const { broker, kinesis } = await start(options);
+    await broker.put(
+      "orders",
+      Array(17).fill({ partitionKey: "k", data: Buffer.alloc(1_000_000) }),
+    );
+    const write = () => putMany(kinesis, ["k"], 1_000_000);
+    await expect(write()).rejects.toThrow("limit of 16 MiB");
+    broker.faults.add({ drop: "reply" });
+    await expect(write()).rejects.toThrow();
+
+    expect(await scrape(broker, "kinesis_stream_", ORDERS)).toMatchObject({
+      incoming_records_total: 0,
+      put_records_latency_seconds_count: 2,
+    });
+    expect((await scrape(broker, "kinesis_shard_", SHARD)).incoming_records_total).toBe(0);
+  });
+
   it("counts the changes that a table writes to a stream", async () => {
     const table = {
       TableName: "items",

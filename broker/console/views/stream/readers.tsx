@@ -7,7 +7,7 @@ export function Readers({ watched: { readers } }: Selection): VNode {
   return (
     <Card title="Readers" aside="Lag is the oldest record's wait">
       {readers.length === 0 ? (
-        <Empty>Nothing has read this stream yet.</Empty>
+        <Empty>No reader has been seen since the broker started.</Empty>
       ) : (
         <Table columns={["Application", "Kind", "#Waiting", "#Lag"]}>
           {readers.map(({ kind, name, note, unread, lagMs }, at) => (
