@@ -37,15 +37,19 @@ public class KclConsumer implements ShardRecordProcessor {
     var leases =
         configs
             .leaseManagementConfig()
+            // These two shorten the wait for the first record.
             .shardSyncIntervalMillis(1_000)
             .leaseAssignmentIntervalMillis(1_000L)
+            // A worker notices its new leases sooner.
             .failoverTimeMillis(6_000)
+            // A new leader is chosen sooner.
             .dynamoDbLockBasedLeaderLeaseDurationInMillis(10_000)
             .dynamoDbLockBasedLeaderHeartbeatPeriodInMillis(2_000);
     // Otherwise KCL asks the EC2 metadata address, even with AWS_EC2_METADATA_DISABLED set.
     leases
         .workerUtilizationAwareAssignmentConfig()
         .disableWorkerMetrics(true)
+        // A worker that has gone stops getting leases sooner.
         .workerMetricsReporterFreqInMillis(3_000);
 
     var retrieval = configs.retrievalConfig();
@@ -59,6 +63,7 @@ public class KclConsumer implements ShardRecordProcessor {
             configs.checkpointConfig(),
             configs
                 .coordinatorConfig()
+                // Each shard starts sooner.
                 .parentShardPollIntervalMillis(250)
                 .shardConsumerDispatchPollIntervalMillis(250),
             leases,
