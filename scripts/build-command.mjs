@@ -25,6 +25,9 @@ export async function buildCommand(outdir, define) {
       define: { "import.meta.url": "OWN_URL" },
       // A module is strict, and the directive counts only if it comes first.
       banner: '"use strict"; const OWN_URL = require("node:url").pathToFileURL(__filename).href;',
+      // esbuild exports through getters, which every use from another piece would have to call.
+      // No export is assigned again, so their values serve as well.
+      footer: "module.exports = { __esModule: true, ...module.exports };",
     });
     writeFileSync(path, code, { mode: code.startsWith("#!") ? 0o755 : 0o644 });
   }
