@@ -333,7 +333,7 @@ describe("observed readers", () => {
     const observed = await observing({ streams: { s: 1 } });
     const polls = [await observed.poller(), await observed.poller({ reopens: true })];
     await minutes(observed, 1, ...polls);
-    await (await observed.poller({ name: "monitor", Limit: 1 }))();
+    await (await observed.poller({ name: "monitor", from: "TRIM_HORIZON", Limit: 1 }))();
 
     await minutes(observed, 20, ...polls);
 

@@ -261,6 +261,17 @@ describe("a sample", () => {
     expect(summary).toMatch(/with 3 keys.* count apart: "acme", "ACME"\.$/);
   });
 
+  it.each([
+    ["--rate 100", [expect.stringContaining("2 records is small for 4 shards")]],
+    ["--time-field t --time-unit s", []],
+  ])("that is small earns a warning only if it is repeated (%s)", async (flags, warnings) => {
+    const sample = await fileOf("k,t\na,1\nb,2");
+
+    const plan = await planned(`--shards 4 --sample ${sample} --key-field k ${flags}`);
+
+    expect(plan.warnings).toEqual(warnings);
+  });
+
   it("counts a tenant with large records as such, and says what it understood", async () => {
     const lines = times(100, (id) =>
       JSON.stringify({ tenant: id === 0 ? "b" : "a", note: "n".repeat(id === 0 ? 204_775 : 75) }),

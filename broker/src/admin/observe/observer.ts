@@ -81,7 +81,7 @@ export class Observer implements Attachment {
   onEvent(consumer: Subscriber, page: Page): void {
     this.#consumers.add(consumer);
     this.#observerOf(page.shard).addEvent(consumer, page);
-    this.#addRead(page.shard, page);
+    this.#addRead(page.shard, page, this.#lagOf(page));
   }
 
   onDelete(): void {
@@ -154,19 +154,22 @@ export class Observer implements Attachment {
     const shard = this.#observerOf(polled);
     shard.addPoll(nowMs);
     this.#polls.calls++;
-    this.#addRead(polled, page);
+    const showsLag = page && poller && shard.addPage(poller, page, nowMs);
+    this.#addRead(polled, page, showsLag ? this.#lagOf(page) : undefined);
     if (!page || shard.shadowLimits?.reads.admit(nowMs) === false) this.#polls.overLimit++;
-    if (!page || !poller) return;
+    if (!page) return;
     shard.shadowLimits?.reads.charge(page.sizeBytes, nowMs);
     if (page.count === 0) this.#polls.emptyCalls++;
-    if (shard.addPage(poller, page, nowMs)) this.#polledBytes += page.sizeBytes;
+    if (shard.isNew(page)) this.#polledBytes += page.sizeBytes;
+  }
+
+  /** What was already waiting is no fault of this run's. */
+  #lagOf({ parts: [oldest] }: Page): number | undefined {
+    return oldest && this.#nowMs() - Math.max(oldest.range.arrivalMs, this.#startedMs);
   }
 
   /** No page means that the read was throttled. */
-  #addRead(shard: Shard, page: Page | undefined): void {
-    const oldestMs = page?.parts[0]?.range.arrivalMs;
-    // What was already waiting is no fault of this run's.
-    const lagMs = oldestMs && this.#nowMs() - Math.max(oldestMs, this.#startedMs);
+  #addRead(shard: Shard, page: Page | undefined, lagMs: number | undefined): void {
     for (const counts of [...this.#countsNow(), this.#observerOf(shard).counts]) {
       counts.reads++;
       if (page === undefined) counts.throttledReads++;

@@ -48,7 +48,6 @@ export class Pollers {
     const isGroup = poller.userAgent.includes(GROUP_IN_USER_AGENT);
     const key = isGroup ? name : poller.chain;
     const known = this.#chains.get(key);
-    if (!known && this.#isLooking(poller, page)) return;
     const turn = ++this.#turns;
     const successor = known?.successor;
     if (successor && name === KCL && nowMs - successor.atMs < KCL_HANDOVER_MS) return;
@@ -61,8 +60,9 @@ export class Pollers {
     if (this.#chains.size > MAX_CHAINS) this.#forgetOne();
   }
 
-  #isLooking({ chain, limit }: PollerIdentity, { count }: Page): boolean {
-    if (limit > 1) return false;
+  /** Call once for each page, and add only those that are no look. */
+  isLook({ chain, limit }: PollerIdentity, { count }: Page): boolean {
+    if (limit > 1 || this.#chains.has(chain)) return false;
     const records = (this.#looks.get(chain) ?? 0) + count;
     if (this.#looks.size === MAX_CHAINS) this.#looks.clear();
     this.#looks.set(chain, records);

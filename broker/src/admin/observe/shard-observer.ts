@@ -83,11 +83,18 @@ export class ShardObserver {
     this.#polls = { calls: calls + 1, firstMs: calls === 0 ? nowMs : firstMs, lastMs: nowMs };
   }
 
-  /** Returns whether all the page's records were written during the observation. */
+  /** Returns whether the page shows a reader's lag. A look at a record that was read does not. */
   addPage(poller: PollerIdentity, page: Page, nowMs: number): boolean {
-    this.#pollers.add(poller, page, nowMs);
-    this.#readUpTo = Math.max(this.#readUpTo, page.nextPosition);
-    return page.nextPosition - page.count >= this.#firstPosition;
+    const isLook = this.#pollers.isLook(poller, page);
+    const isUnread = page.nextPosition > this.#readUpTo;
+    if (!isLook) this.#pollers.add(poller, page, nowMs);
+    if (isUnread) this.#readUpTo = page.nextPosition;
+    return !isLook || isUnread;
+  }
+
+  /** Whether all the page's records were written during the observation. */
+  isNew({ nextPosition, count }: Page): boolean {
+    return nextPosition - count >= this.#firstPosition;
   }
 
   addEvent(consumer: Subscriber, { nextPosition }: Page): void {

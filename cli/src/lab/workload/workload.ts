@@ -101,13 +101,10 @@ export function describe({ schedule, traffic, retryForMs, aggregates, readers }:
     .join("; ");
 }
 
-export function warningsAbout({ traffic }: Workload, openShards: number): string[] {
-  if (
-    openShards === 1 ||
-    !("records" in traffic) ||
-    traffic.records >= openShards * LEAST_RECORDS_PER_SHARD
-  )
-    return [];
+export function warningsAbout({ schedule, traffic }: Workload, openShards: number): string[] {
+  const repeatsSample = "records" in traffic && schedule instanceof Profile;
+  if (!repeatsSample || openShards === 1) return [];
+  if (traffic.records >= openShards * LEAST_RECORDS_PER_SHARD) return [];
   return [
     `A sample of ${plural(traffic.records, "record")} is small for ${plural(openShards, "shard")}. Its keys are sent over and over, so chance alone may make some shards look hot.`,
   ];
