@@ -1,3 +1,4 @@
+import { hashPrefixOf } from "../../../../common/src/fast/hash-prefix.ts";
 import { count } from "../../format.ts";
 import { MAX_DISTINCT_KEYS } from "../flags.ts";
 import type { PlacedKey } from "./key-mix.ts";
@@ -39,7 +40,15 @@ export class KeyCounts {
     const copy = `${name} `.slice(0, -1);
     const key = copy.slice(0, keyLength);
     const [index, keyBytes] = [this.keys.length, Buffer.byteLength(key)];
-    const counted = { key, explicitHashKey, index, keyBytes, records: 0, dataBytes: 0 };
+    const counted = {
+      key,
+      explicitHashKey,
+      hashPrefix: hashPrefixOf(key),
+      index,
+      keyBytes,
+      records: 0,
+      dataBytes: 0,
+    };
     this.keys.push(counted);
     this.#byName.set(copy, counted);
     return counted;

@@ -8,6 +8,8 @@ export interface PlacedKey {
   readonly key: string;
   /** In decimal. It chooses the shard in place of the key. */
   readonly explicitHashKey?: string | undefined;
+  /** The key's `hashPrefixOf`, if it is at hand. */
+  readonly hashPrefix?: number;
 }
 
 export interface KeyShare extends PlacedKey {
@@ -42,10 +44,10 @@ export interface TrafficRecord extends PlacedKey {
 }
 
 export function shardOf<Shard extends { readonly range: HashRange }>(
-  { key, explicitHashKey }: PlacedKey,
+  { key, explicitHashKey, hashPrefix }: PlacedKey,
   shards: ShardMap<Shard>,
 ): Shard {
-  if (explicitHashKey === undefined) return shards.forPartitionKey(key);
+  if (explicitHashKey === undefined) return shards.forPartitionKey(key, hashPrefix);
   return shards.forHashKey(BigInt(explicitHashKey));
 }
 

@@ -68,9 +68,11 @@ export async function readSample(path: string, options: ReadOptions): Promise<Sa
       const row = order[
         isTimed ? index % records : Math.floor(evenDraw(index) * records)
       ] as number;
-      const { key, explicitHashKey, keyBytes } = keys[keyIndexes[row] as number] as CountedKey;
+      const { key, explicitHashKey, hashPrefix, keyBytes } = keys[
+        keyIndexes[row] as number
+      ] as CountedKey;
       const dataBytes = sizes[row] as number;
-      return { key, explicitHashKey, dataBytes, sizeBytes: dataBytes + keyBytes };
+      return { key, explicitHashKey, hashPrefix, dataBytes, sizeBytes: dataBytes + keyBytes };
     },
   };
 }
