@@ -45,17 +45,16 @@ const workers = ["first", "second"].map((workerName) =>
       console.log(`${workerName} left ${shardId}: ${reason}`),
     ),
 );
-await Promise.all(
-  workers.map((worker) =>
-    worker.run({
-      eachRecord({ value }) {
-        // stop() waits for handlers, so a handler must not wait for it.
-        if (billed.push(value.id) === ORDERS) for (const each of workers) void each.stop();
-      },
-      deadLetter: ({ record, error }) => console.log(`Set aside "${record.data}": ${error.name}`),
-    }),
-  ),
+const runs = workers.map((worker) =>
+  worker.run({
+    eachRecord: ({ value }) => billed.push(value.id),
+    deadLetter: ({ record, error }) => console.log(`Set aside "${record.data}": ${error.name}`),
+  }),
 );
+// It waits for the whole group, whichever worker holds each shard.
+await workers[0].caughtUp();
+await Promise.all(workers.map((worker) => worker.stop()));
+await Promise.all(runs);
 
 assert.equal(new Set(billed).size, ORDERS);
 console.table(await listCheckpoints(group), ["shardId", "state", "checkpointedAt"]);

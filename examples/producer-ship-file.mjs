@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { startBroker } from "millrace";
 import { createProducer, filePositionStore } from "millrace/producer";
 
-const LINES = 200_000;
+const LINES = 50_000;
 const NEWLINE = 0x0a;
 
 /** Each line's position is the byte offset at which the next line starts. */
@@ -47,7 +47,7 @@ async function ship({ file, clientConfig }) {
 
 // The rest stages the crash.
 async function demonstrate() {
-  const broker = await startBroker({ streams: { logs: 8 } });
+  const broker = await startBroker({ streams: { logs: 2 } });
   const folder = await mkdtemp(join(tmpdir(), "millrace-example-"));
   const file = join(folder, "access.log");
   const text = Array.from({ length: LINES }, (_, n) => `GET /items/${n} 200`.padEnd(99)).join("\n");
