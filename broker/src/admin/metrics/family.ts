@@ -6,10 +6,15 @@ export type Labelled<Subject> = readonly [labels: string, subject: Subject];
 /** A name that ends in `_total` is a counter's. A series with no value is left out. */
 export type Row<Subject> = [name: string, help: string, read: (it: Subject) => number | undefined];
 
+const ESCAPES: Record<string, string> = { '"': '\\"', "\\": "\\\\", "\n": "\\n" };
+
+export function label(name: string, value: string | number): string {
+  return `${name}="${String(value).replace(/["\\\n]/g, (mark) => ESCAPES[mark] as string)}"`;
+}
+
 export function labelText(labels: Record<string, string | number>): string {
-  const escaped = (value: string): string => value.replace(/["\\]/g, "\\$&").replace(/\n/g, "\\n");
   return Object.entries(labels)
-    .map(([name, value]) => `${name}="${escaped(String(value))}"`)
+    .map(([name, value]) => label(name, value))
     .join(",");
 }
 

@@ -14,7 +14,7 @@ import { Consumer } from "../../services/kinesis/readers/consumers/consumer.ts";
 import { Queue } from "../../services/kinesis/readers/queues/queue.ts";
 import type { Shard } from "../../services/kinesis/streams/shards/shard.ts";
 import type { Stream } from "../../services/kinesis/streams/stream.ts";
-import { families, heading, type Labelled, labelText, line, type Row } from "./family.ts";
+import { families, heading, type Labelled, label, labelText, line, type Row } from "./family.ts";
 
 /**
  * Series are read off the model at each scrape, so none outlives its subject. A metric's help is its
@@ -22,7 +22,7 @@ import { families, heading, type Labelled, labelText, line, type Row } from "./f
  */
 // biome-ignore format: a table reads best with a line to a row
 export function* kinesisFamilies(catalogue: Catalogue): Generator<string> {
-  const streams = subjects(catalogue, (stream) => [[{}, streamFigures(stream)]]);
+  const streams = catalogue.streams().map((stream) => [labelsOf(stream), streamFigures(stream)] as const);
   yield* families("kinesis_stream", streams, [
     sum("incoming_records_total", "IncomingRecords"),
     sum("incoming_bytes_total", "IncomingBytes"),
@@ -45,7 +45,7 @@ export function* kinesisFamilies(catalogue: Catalogue): Generator<string> {
   yield latency("kinesis_stream_put_record_latency_seconds", "PutRecord", streams);
   yield latency("kinesis_stream_put_records_latency_seconds", "PutRecords", streams);
   yield latency("kinesis_stream_get_records_latency_seconds", "GetRecords", streams);
-  yield* families("kinesis_shard", subjects(catalogue, shardsOf), [
+  yield* families("kinesis_shard", within(catalogue, "shard_id", shardsOf), [
     ["incoming_records_total", "IncomingRecords", ({ meter }) => meter.incomingRecords],
     ["incoming_bytes_total", "IncomingBytes", ({ meter }) => meter.incomingBytes],
     ["outgoing_records_total", "OutgoingRecords", ({ meter }) => meter.readRecords],
@@ -54,7 +54,7 @@ export function* kinesisFamilies(catalogue: Catalogue): Generator<string> {
     ["read_throughput_exceeded_total", "ReadProvisionedThroughputExceeded", ({ meter }) => meter.throttledReads],
     ["iterator_age_seconds", "IteratorAgeMilliseconds", lagSeconds],
   ]);
-  yield* families("kinesis_consumer", subjects(catalogue, consumersOf), [
+  yield* families("kinesis_consumer", within(catalogue, "consumer", consumersOf), [
     sum("subscribe_success_total", "SubscribeToShard.Success"),
     sum("subscribe_rate_exceeded_total", "SubscribeToShard.RateExceeded"),
     sum("event_success_total", "SubscribeToShardEvent.Success"),
@@ -62,14 +62,14 @@ export function* kinesisFamilies(catalogue: Catalogue): Generator<string> {
     sum("event_bytes_total", "SubscribeToShardEvent.Bytes"),
     ["behind_latest_seconds", "SubscribeToShardEvent.MillisBehindLatest", lagSeconds],
   ]);
-  const queues = subjects(catalogue, (stream) => stream.attached(Queue).map((queue) => [{ queue: queue.name }, queue.figures()]));
+  const queues = within(catalogue, "queue", (stream) => stream.attached(Queue).map((queue) => [queue.name, queue.figures()]));
   yield* families("kinesis_queue", queues, [
     ["backlog_records", "Records that can be received now", (queue) => queue.backlog],
     ["in_flight_records", "Records received and not yet acknowledged", (queue) => queue.inFlight],
     ["dead_letter_records", "Dead letters, visible or in flight", (queue) => queue.deadLetters],
     ["oldest_record_age_seconds", "Age of the oldest record in the backlog or in flight", (queue) => queue.oldestAgeMs / SECOND_MS],
   ]);
-  const channels = subjects(catalogue, (stream) => stream.attached(Channel).map((channel) => [{ channel: channel.name }, channel.figures()]));
+  const channels = within(catalogue, "channel", (stream) => stream.attached(Channel).map((channel) => [channel.name, channel.figures()]));
   yield* families("kinesis_channel", channels, [
     ["pending_records", "Records still to be delivered", (channel) => channel.recordsPending],
     ["delivered_records_total", "Records delivered", (channel) => channel.recordsDelivered],
@@ -80,22 +80,21 @@ export function* kinesisFamilies(catalogue: Catalogue): Generator<string> {
   ]);
 }
 
-/** What a stream has of one kind, each with the labels that it adds to the stream's. */
-type Parts<Subject> = [labels: Record<string, string>, subject: Subject][];
+function labelsOf({ state }: Stream): string {
+  return labelText({ account: state.accountId, region: state.region, stream: state.name });
+}
 
-function subjects<Subject>(
+type Parts<Subject> = [name: string, subject: Subject][];
+
+/** What all streams have of one kind, told apart by one more label. */
+function within<Subject>(
   catalogue: Catalogue,
+  key: string,
   partsOf: (stream: Stream) => Parts<Subject>,
 ): Labelled<Subject>[] {
   return catalogue.streams().flatMap((stream) => {
-    const { accountId: account, region, name } = stream.state;
-    const labels = labelText({ account, region, stream: name });
-    return partsOf(stream).map(
-      ([own, subject]): Labelled<Subject> => [
-        [labels, labelText(own)].filter(Boolean).join(),
-        subject,
-      ],
-    );
+    const labels = labelsOf(stream);
+    return partsOf(stream).map(([name, part]) => [`${labels},${label(key, name)}`, part] as const);
   });
 }
 
@@ -112,17 +111,14 @@ function shardsOf(stream: Stream): Parts<Lagging & { meter: ShardMeter }> {
   const lags = pollingLags(stream);
   return stream.shards
     .listed()
-    .map((shard) => [
-      { shard_id: shard.id },
-      { meter: meter.ofShard(shard), lag: lags.get(shard) },
-    ]);
+    .map((shard) => [shard.id, { meter: meter.ofShard(shard), lag: lags.get(shard) }]);
 }
 
 function consumersOf(stream: Stream): Parts<Lagging & Pick<ConsumerMeter, "metrics">> {
   return stream.attached(Consumer).map((consumer) => {
     const { metrics, positions } = meterOf(stream).ofConsumer(consumer);
     const lag = totalLag(lagsOf(positions, stream.shards.listed()));
-    return [{ consumer: consumer.name }, { metrics, lag }];
+    return [consumer.name, { metrics, lag }];
   });
 }
 
@@ -153,7 +149,7 @@ function sum<Name extends string>(
 function latency(
   name: string,
   operation: MeteredOperation,
-  streams: Labelled<Pick<StreamMeter, "metrics" | "latencies">>[],
+  streams: readonly Labelled<Pick<StreamMeter, "metrics" | "latencies">>[],
 ): string {
   const metric = `${operation}.Latency` as const;
   const series = streams.flatMap(([labels, { metrics, latencies }]) => {
@@ -161,7 +157,7 @@ function latency(
     const buckets = LATENCY_BOUNDS_MS.map((boundMs, index) => {
       const le = boundMs === Infinity ? "+Inf" : boundMs / SECOND_MS;
       calls += latencies[operation][index] as number;
-      return line(`${name}_bucket`, `${labels},${labelText({ le })}`, calls);
+      return line(`${name}_bucket`, `${labels},${label("le", le)}`, calls);
     });
     if (calls === 0) return [];
     const seconds = metrics.total(metric) / SECOND_MS;
