@@ -1,5 +1,4 @@
 import { MIB } from "../../../../common/src/limits.ts";
-import { nextTurn } from "../../../../common/src/runtime.ts";
 import type { Caller } from "../../kernel/caller.ts";
 import { NO_TARGET } from "../../kernel/faults.ts";
 import type { Item } from "../../storage/tables/item.ts";
@@ -67,15 +66,14 @@ export class DynamoDb implements Service<Operation> {
   }
 
   async #run(operation: Operation, input: unknown, caller: Caller): Promise<Result> {
-    const { relay, runtime, store } = this.catalogue.parts;
+    const { relay, store } = this.catalogue.parts;
     const { queuedCount } = relay;
     try {
       return operation.handle(input, contextFor(this.catalogue, caller));
     } finally {
       const hasQueued = relay.queuedCount > queuedCount;
       // Even a read or a refusal may rest on another call's write, so every answer waits for those.
-      // Answers that go out together at the end of a turn also wake the client less: a third faster.
-      await Promise.all([store.durable(), nextTurn(runtime)]);
+      await store.durable();
       // Whoever has changed an item can then read the change from the stream at once.
       if (hasQueued) await relay.caughtUp();
     }
