@@ -1,4 +1,4 @@
-import { getOrInsert } from "../../../../../common/src/maps.ts";
+import { MINUTE_MS } from "../../../../../common/src/time.ts";
 import { THROUGHPUT_EXCEEDED } from "../../../kernel/errors.ts";
 import type { MetricHistory } from "../../../kernel/metric-history.ts";
 import type { Attachment, ServedCall, Subscriber } from "../streams/attachment.ts";
@@ -20,13 +20,14 @@ class ShardMinutes extends Minutes<ShardMetric> {
  */
 export class EnhancedMonitoring implements Attachment {
   readonly #stream: Stream;
-  readonly #newMinutes: (shard: Shard) => ShardMinutes;
-  readonly #shards = new WeakMap<Shard, ShardMinutes>();
+  readonly #history: MetricHistory;
+  /** By the shard's index, for this minute only, so that shards which have gone are forgotten. */
+  #shards: ShardMinutes[] = [];
+  #endMs = 0;
 
   constructor(stream: Stream, history: MetricHistory) {
     this.#stream = stream;
-    this.#newMinutes = ({ id }) =>
-      new ShardMinutes(history, SHARD, groupOf(stream, { Name: "ShardId", Value: id }));
+    this.#history = history;
   }
 
   onCall({ write, page, throttledRead }: ServedCall): void {
@@ -80,6 +81,16 @@ export class EnhancedMonitoring implements Attachment {
   }
 
   #minuteOf(shard: Shard, nowMs: number): ShardMinutes {
-    return getOrInsert(this.#shards, shard, this.#newMinutes).turnTo(nowMs);
+    if (nowMs >= this.#endMs) {
+      this.#shards = [];
+      this.#endMs = nowMs - (nowMs % MINUTE_MS) + MINUTE_MS;
+    }
+    return this.#shards[shard.index] ?? this.#begin(shard, nowMs);
+  }
+
+  #begin({ id, index }: Shard, nowMs: number): ShardMinutes {
+    const group = groupOf(this.#stream, { Name: "ShardId", Value: id });
+    this.#shards[index] = new ShardMinutes(this.#history, SHARD, group).turnTo(nowMs);
+    return this.#shards[index];
   }
 }
