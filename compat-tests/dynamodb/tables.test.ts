@@ -372,11 +372,14 @@ describe("changes in a stream", () => {
       UpdateKinesisStreamingConfiguration: precise,
     });
     await db.putItem({ TableName, Item: Key });
+    await db.putItem({ TableName, Item: { ...Key, v: N(1) } });
     await db.disableKinesisStreamingDestination({ TableName, StreamArn });
     await db.deleteItem({ TableName, Key });
 
     expect(await changesIn(broker)).toMatchObject([
       { dynamodb: { ...precise, ApproximateCreationDateTime: clock.nowMs() * 1_000 } },
+      // Readers put an item's changes in order by this.
+      { dynamodb: { ...precise, ApproximateCreationDateTime: clock.nowMs() * 1_000 + 1 } },
     ]);
     expect(await destinationOf(db)).toEqual({
       StreamArn,

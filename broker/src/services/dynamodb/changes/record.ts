@@ -1,15 +1,17 @@
 import { hash, randomUUID } from "node:crypto";
-import type { Clock } from "../../../kernel/clock.ts";
 import type { ChangeRecord } from "../../../storage/tables/outbox.ts";
 import type { TableState } from "../../../storage/tables/table-state.ts";
 import { type KeyedItem, keyNames } from "../tables/indexes.ts";
 import { itemBytes } from "../values/sizes.ts";
 import { areEqualItems, pick } from "../values/values.ts";
 
-interface Images {
+interface ItemEvent {
   readonly old: KeyedItem | undefined;
   readonly after: KeyedItem | undefined;
   readonly cause: "request" | "expiry";
+  readonly nowMs: number;
+  /** The same time, made to rise with each of the table's changes. */
+  readonly nowMicros: number;
 }
 
 const TIME_TO_LIVE_IDENTITY = { principalId: "dynamodb.amazonaws.com", type: "Service" };
@@ -17,8 +19,7 @@ const TIME_TO_LIVE_IDENTITY = { principalId: "dynamodb.amazonaws.com", type: "Se
 /** In AWS's format. There is none if the table has no destination, or the item is as it was. */
 export function changeRecord(
   table: TableState,
-  { old, after, cause }: Images,
-  clock: Clock,
+  { old, after, cause, nowMs, nowMicros }: ItemEvent,
 ): ChangeRecord | undefined {
   const destination = table.destinations.find(({ status }) => status === "ACTIVE");
   const either = old ?? after;
@@ -34,7 +35,7 @@ export function changeRecord(
     recordFormat: "application/json",
     tableName: table.name,
     dynamodb: {
-      ApproximateCreationDateTime: clock.nowMs() * (isInMicroseconds ? 1_000 : 1),
+      ApproximateCreationDateTime: isInMicroseconds ? nowMicros : nowMs,
       Keys: keys,
       NewImage: after?.item,
       OldImage: old?.item,

@@ -35,6 +35,7 @@ export class Table {
   readonly #expiry: Expiry;
   #state: TableState;
   #indexers: Map<number, Indexer>;
+  #lastChangeMicros = 0;
 
   constructor(state: TableState, parts: TableParts) {
     this.arn = tableArn(state, state.name);
@@ -81,7 +82,10 @@ export class Table {
     }
     if (after) this.#expiry.notice(after.item);
 
-    const record = changeRecord(this.#state, { old, after, cause }, clock);
+    const nowMs = clock.nowMs();
+    const nowMicros = Math.max(nowMs * 1_000, this.#lastChangeMicros + 1);
+    this.#lastChangeMicros = nowMicros;
+    const record = changeRecord(this.#state, { old, after, cause, nowMs, nowMicros });
     if (record) relay.send(record);
   }
 
