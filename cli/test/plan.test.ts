@@ -118,11 +118,18 @@ describe("the prediction", () => {
 
   it.each([
     ["--rate 1000 --poll 20s", "than one read returns, so the readers fall behind"],
-    ["--rate 256 --size 2KB --readers 3", "The readers collide"],
+    ["--rate 164 --size 2KB --readers 3", "at 2 MiB/s. Poll once in 600 ms, or"],
+    ["--rate 256 --size 2KB --readers 3", "Add shards until they read at most 30% of that"],
   ])("says what the readers would meet with %s", async (flags, finding) => {
     const { findings } = await planned(`--shards 1 ${flags}`);
 
     expect(findings).toContainEqual(expect.stringContaining(finding));
+  });
+
+  it("does not blame the readers for records that a shard refuses", async () => {
+    const { findings } = await planned("--shards 1 --rate 20k");
+
+    expect(findings.join()).not.toContain("read");
   });
 
   it("doubles a busy on-demand stream every 15 minutes", async () => {
@@ -270,6 +277,15 @@ describe("a sample", () => {
     const plan = await planned(`--shards 4 --sample ${sample} --key-field k ${flags}`);
 
     expect(plan.warnings).toEqual(warnings);
+  });
+
+  it("takes a size as a data frame saves it, but not one that may be in thousands", async () => {
+    const read = async (size) =>
+      readSample(await fileOf(`k,b\na,${size}`), { keyField: "k", sizeField: "b" });
+
+    expect((await read("120.0")).size.to).toBe(120);
+    expect((await read("1.20E+02")).size.to).toBe(120);
+    await expect(read("1.000")).rejects.toThrow("whole number of bytes");
   });
 
   it("counts a tenant with large records as such, and says what it understood", async () => {

@@ -23,7 +23,7 @@ export function planCommand(): Command {
     )
     .option("--on-demand", "the stream splits its own shards, from --shards or 4")
     .addOption(
-      new Option("--scale-after <time>", "how long it takes to")
+      new Option("--scale-after <time>", "how long such a stream takes to split its shards")
         .default(AWS_SCALE_UP_MS, "15m")
         .argParser(durationMs)
         .implies({ onDemand: true }),

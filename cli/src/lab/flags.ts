@@ -120,7 +120,7 @@ export function addWorkloadFlags(command: Command, sizeHelp: string): Command {
     .addOption(
       timed("--retry-for <time>", "drop a record after this long", 30).implies({ retry: true }),
     )
-    .option("--aggregate", "pack each shard's records into aggregates")
+    .option("--aggregate", "pack each shard's records into aggregates of up to 50 KiB")
     .option("--readers <n>", "applications that each read every record", readers)
     .addOption(timed("--poll <time>", "between one reader's reads of a shard", 1))
     .addOption(new Option("--fan-out", "the readers use enhanced fan-out").conflicts("poll"));

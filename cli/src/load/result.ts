@@ -6,7 +6,7 @@ import { describe, type Readers, warningsAbout, workloadJson } from "../lab/work
 import type { Ending } from "./drive.ts";
 import type { LoadRun } from "./load-run.ts";
 
-/** The last record may leave this much late, or a twentieth of the run, and the rate still stand. */
+/** A run still counts if it overruns by no more than this, or than a twentieth of its length. */
 const OVERRUN_MS = 500;
 const FULLY_BUSY = 0.85;
 

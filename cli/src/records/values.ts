@@ -8,6 +8,8 @@ const EARLIEST_MS = Date.UTC(1990, 0);
 const LATEST_MS = Date.UTC(2200, 0);
 const ISO_TIME =
   /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|UTC|([+-]\d\d):?(\d\d)?)?$/i;
+/** 120, 120.0 or 1.20E+02. Not 1.000, which may be a thousand. */
+const SIZE = /^\d+(\.00?|(\.\d+)?E\+?\d+)?$/i;
 /** How a spreadsheet saves an id that is too long for it. */
 const ROUNDED_ID = /^\d[.,]\d+E\+\d+$/i;
 
@@ -29,8 +31,8 @@ export function keyOf(value: unknown, field: string): string {
 }
 
 export function sizeOf(value: unknown, field: string): number {
-  const bytes = /^\d+$/.test(String(value)) ? Number(value) : Number.NaN;
-  if (bytes <= MAX_RECORD_BYTES) return bytes;
+  const bytes = SIZE.test(String(value)) ? Number(value) : Number.NaN;
+  if (Number.isInteger(bytes) && bytes <= MAX_RECORD_BYTES) return bytes;
   throw new Error(
     `The field ${quoted(field)} must be a whole number of bytes, up to 10 MiB, not ${shown(value)}.`,
   );

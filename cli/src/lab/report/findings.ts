@@ -7,7 +7,7 @@ import { bytes, count, duration, percent, plural } from "../../format.ts";
 import { MAX_SHARDS } from "../analysis/advice.ts";
 import type { AdvisedAnalysis } from "../analysis/analysis.ts";
 import { harmlessLoadOf } from "../analysis/collisions.ts";
-import { busiestOf, callLoadOf, exceeds, pageLoadOf, readLoadOf } from "../analysis/demand.ts";
+import { busiestOf, callLoadOf, exceeds, readLoadOf } from "../analysis/demand.ts";
 import type { Outcome } from "../outcome.ts";
 import type { Readers } from "../workload/workload.ts";
 import { aboutOverload } from "./advice-text.ts";
@@ -97,7 +97,7 @@ function aboutReads({ total }: Outcome, analysis: AdvisedAnalysis, isPredicted: 
       `The readers call each shard ${calls} times a second, and it allows 5. More shards do not help. Poll at most once in ${duration(readers.pollMs * callLoad)}, ${OR_FAN_OUT}`,
     );
   }
-  if (shards.some((shard) => exceeds(pageLoadOf(shard, demand)))) {
+  if (shards.some(({ limit, load }) => limit === "read-page" && exceeds(load))) {
     sentences.push(
       `More gathers in a shard in ${duration(readers.pollMs)} than one read returns, so the readers fall behind. Poll more often.`,
     );
@@ -113,8 +113,10 @@ function aboutFittingReads(readers: Readers, readLoad: number): string {
   if (readers.fanOut || readLoad <= harmlessLoadOf(readers)) {
     return "On average the readers are within the limits, so the cause is a burst of calls, a large read, another reader or a fault.";
   }
-  const callLoad = callLoadOf(readers);
+  const pollMs = readers.pollMs * callLoadOf(readers);
   const remedy =
-    callLoad < 1 ? `Poll once in ${duration(readers.pollMs * callLoad)}, add shards` : "Add shards";
+    readLoad <= harmlessLoadOf({ ...readers, pollMs })
+      ? `Poll once in ${duration(pollMs)}`
+      : `Add shards until they read at most ${percent(harmlessLoadOf(readers))} of that from each`;
   return `The readers collide: a large read holds off a shard's other readers until it is paid for at 2 MiB/s. ${remedy}, ${OR_FAN_OUT}`;
 }
