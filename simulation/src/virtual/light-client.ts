@@ -1,7 +1,7 @@
 import * as kinesis from "@aws-sdk/client-kinesis";
-import { constructStack } from "@smithy/core/client";
 import { EventStreamCodec } from "@smithy/core/event-streams";
 import { SECOND_MS } from "../../../common/src/time.ts";
+import { type Handler, LightStack } from "./light-stack.ts";
 import { type Headers, TARGET_PREFIX, type Transport } from "./transport.ts";
 
 type Members = Record<string, unknown>;
@@ -34,13 +34,13 @@ const frames = new EventStreamCodec(
  * endpoint rules, signature, schema or retries. Those cost several times as much as all the rest.
  */
 export function lightClient(transport: Transport): kinesis.KinesisClient {
-  const middlewareStack = constructStack<Members, Members>();
+  const middlewareStack = new LightStack();
   middlewareStack.add(
-    (next, { commandName = "" }) =>
-      (call) => {
+    (next, { commandName }) =>
+      ({ input }) => {
         const target = TARGET_PREFIX + commandName.replace(/Command$/, "");
         const headers = { ...HEADERS, "x-amz-target": target };
-        return next({ ...call, request: { headers, body: JSON.stringify(toWire(call.input)) } });
+        return next({ input, request: { headers, body: JSON.stringify(toWire(input)) } });
       },
     { step: "serialize" },
   );
@@ -53,20 +53,20 @@ export function lightClient(transport: Transport): kinesis.KinesisClient {
   );
 
   async function send(
-    command: { readonly input: Members; readonly middlewareStack: typeof middlewareStack },
+    command: {
+      readonly input: Members;
+      readonly middlewareStack: { applyToStack(stack: LightStack): void };
+    },
     { abortSignal }: { readonly abortSignal?: AbortSignal } = {},
   ): Promise<unknown> {
-    const handler = middlewareStack.concat(command.middlewareStack).resolve(
-      async (call) => {
-        const { headers, body } = (call as unknown as { request: Request }).request;
-        const { status, ...reply } = await transport(
-          { headers, body: Buffer.from(body) },
-          abortSignal,
-        );
-        return { response: { statusCode: status, ...reply } };
-      },
-      { commandName: command.constructor.name },
-    );
+    const exchange: Handler = async ({ request }) => {
+      const { headers, body } = request as Request;
+      const reply = await transport({ headers, body: Buffer.from(body) }, abortSignal);
+      return { response: { statusCode: reply.status, headers: reply.headers, body: reply.body } };
+    };
+    const stack = new LightStack(middlewareStack);
+    command.middlewareStack.applyToStack(stack);
+    const handler = stack.resolve(exchange, { commandName: command.constructor.name });
     return (await handler(command)).output;
   }
 
@@ -81,7 +81,7 @@ function outputOf(response: Response): Members {
     return { $metadata, EventStream: eventsOf(body as AsyncIterable<Uint8Array>) };
   }
   const members = parse(body);
-  if (statusCode < 300) return { $metadata, ...members };
+  if (statusCode < 300) return Object.assign(members, { $metadata });
   throw Object.assign(exception(`${members.__type}`, members), { $metadata, $response: response });
 }
 
@@ -121,6 +121,6 @@ function mapMembers(value: unknown, map: (member: unknown, name: string) => unkn
   if (Array.isArray(value)) return value.map((item) => map(item, ""));
   if (typeof value !== "object" || value === null) return value;
   const mapped: Members = {};
-  for (const [name, member] of Object.entries(value)) mapped[name] = map(member, name);
+  for (const name in value) mapped[name] = map((value as Members)[name], name);
   return mapped;
 }

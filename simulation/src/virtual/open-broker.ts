@@ -10,12 +10,8 @@ const NEVER_ABORTED = new AbortController().signal;
 /** An engine that answers with no socket. */
 export function openBroker(options: BrokerOptions, runtime: Runtime) {
   const engine = new Engine(settingsFrom(options), runtime);
-  const signed = {
-    authorization: `AWS4-HMAC-SHA256 Credential=local/20270101/${engine.region}/kinesis/aws4_request, SignedHeaders=host, Signature=0`,
-    "x-amz-date": "20270101T000000Z",
-  };
   const answer: Transport = async ({ headers, body }, signal = NEVER_ABORTED) => {
-    const request = { method: "POST", headers: { ...signed, ...headers }, body, signal };
+    const request = { method: "POST", headers, body, signal };
     const reply = await new Promise<Reply | undefined>((resolve, reject) => {
       engine.endpoint.answer(request, resolve).catch(reject);
     });

@@ -1,14 +1,17 @@
-import { setImmediate } from "node:timers/promises";
-import { seededRandom } from "../../../common/src/random.ts";
+import { setImmediate } from "node:timers";
 import type { Cancel, Runtime } from "../../../common/src/runtime.ts";
 import { firstWhere } from "../../../common/src/search.ts";
 import { HOUR_MS } from "../../../common/src/time.ts";
+import { quickRandom } from "./quick-random.ts";
 
 /** What virtual wall clocks show at the start. */
 export const START_MS = Date.UTC(2030, 0, 1);
 
 /** Far more tasks and looks at the clock than any honest work takes in one instant. */
 const MAX_STEPS_IN_AN_INSTANT = 200_000;
+
+/** Node settles promises after each immediate, so many can share one turn of its event loop. */
+const STEPS_PER_TURN = 100;
 
 interface Timer {
   readonly dueMs: number;
@@ -28,7 +31,7 @@ export class VirtualTime {
   #failure: { readonly error: unknown } | undefined;
 
   constructor(seed = 0) {
-    this.#random = seededRandom(seed);
+    this.#random = quickRandom(seed);
   }
 
   /** Since the start. */
@@ -37,7 +40,7 @@ export class VirtualTime {
   }
 
   process(options: ProcessOptions = {}): VirtualProcess {
-    return new VirtualProcess(this, this.#random() * 2 ** 48, options);
+    return new VirtualProcess(this, this.#random() * 2 ** 32, options);
   }
 
   at(dueMs: number, task: () => void): Cancel {
@@ -80,7 +83,12 @@ export class VirtualTime {
       isSettled = true;
     };
     result.then(settle, settle);
-    for (await setImmediate(); !isSettled && !this.#failure; await setImmediate()) this.#runNext();
+    const isOver = (): boolean => isSettled || this.#failure !== undefined;
+    const step = (): unknown => isOver() || this.#runNext();
+    while (!isOver()) {
+      for (let left = STEPS_PER_TURN; left > 0; left--) setImmediate(step);
+      await new Promise((resolve) => setImmediate(resolve));
+    }
     cancelLimit();
     if (this.#failure) throw this.#failure.error;
     return result;
@@ -139,7 +147,7 @@ export class VirtualProcess implements Runtime {
     this.#seed = seed;
     this.#wallOffsetMs = START_MS + skewMs;
     this.#monotonicOffsetMs = -time.nowMs;
-    this.#draw = seededRandom(seed);
+    this.#draw = quickRandom(seed);
   }
 
   get isAlive(): boolean {
@@ -185,7 +193,7 @@ export class VirtualProcess implements Runtime {
   readonly random = (): number => this.#draw();
 
   readonly rewindRandom = (): void => {
-    this.#draw = seededRandom(this.#seed);
+    this.#draw = quickRandom(this.#seed);
   };
 
   /** Runs the task at that point of the timeline, or as soon after as this process can. */
