@@ -35,6 +35,14 @@ describe("aggregation", () => {
     );
   });
 
+  it("lingers until the aggregates of many shards could be full, not only one request", async () => {
+    const { producer } = await setUp({ shards: 100 });
+    const sender = producer({ aggregation: true, lingerMs: 15_000 });
+    await sender.sendAll(numbered(1));
+    await sender.sendAll(numbered(3_000, { keys: 3_000, padTo: 700 }));
+    expect(sender.stats.entries).toBeLessThanOrEqual(101);
+  });
+
   it("marks its aggregates as ones whose strays it sends again", async () => {
     const { producer, readStored } = await setUp({ shards: 1 });
     await producer({ aggregation: true }).sendBatch(numbered(2));

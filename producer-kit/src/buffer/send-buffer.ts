@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../common/src/maps.ts";
 import type { Settings } from "../options.ts";
 import type { PendingRecord } from "../records/pending-record.ts";
 import type { Shard } from "../shards/shard.ts";
@@ -55,10 +56,7 @@ export class SendBuffer {
   }
 
   wait(record: PendingRecord): void {
-    const shard = this.#layout.shardFor(record);
-    const line = this.#lines.get(shard) ?? new Fifo();
-    this.#lines.set(shard, line);
-    line.push(record);
+    getOrInsert(this.#lines, this.#layout.shardFor(record), () => new Fifo()).push(record);
     this.#waitingRecords++;
     this.#waitingBytes += costOf(record);
   }

@@ -47,10 +47,13 @@ export class Batcher {
 
   /** Whether so much has come since the last `take` that lingering for more gains nothing. */
   get fillsRequest(): boolean {
-    return (
-      this.#addedBytes >= REQUEST_BYTES ||
-      (this.#addedRecords >= PUT_RECORDS_MAX_ENTRIES && !this.#settings.aggregation)
-    );
+    const { aggregation } = this.#settings;
+    if (!aggregation) {
+      return this.#addedBytes >= REQUEST_BYTES || this.#addedRecords >= PUT_RECORDS_MAX_ENTRIES;
+    }
+    // Spread over many shards, a request's worth makes only small aggregates.
+    const fullBytes = this.#layout.shards.length * aggregation.maxBytes;
+    return this.#addedBytes >= Math.max(fullBytes, REQUEST_BYTES);
   }
 
   add(record: PendingRecord): void {

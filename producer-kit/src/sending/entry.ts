@@ -1,5 +1,4 @@
 import { AggregateBuilder } from "../../../common/src/aggregate-builder.ts";
-import { markOf } from "../../../common/src/aggregate-format.ts";
 import type { PutEntry } from "../../../common/src/client/put-records-encoder.ts";
 import type { AggregationOptions } from "../options.ts";
 import type { PendingRecord } from "../records/pending-record.ts";
@@ -40,10 +39,7 @@ export function takeAggregateEntry(
 ): Entry {
   const first = queue.peek() as PendingRecord;
   const maxDataBytes = maxBytes - keyBytesOf(first);
-  const builder = new AggregateBuilder({
-    groupedByKey: first.isOrdered,
-    aimedAt: shard.listed && markOf(shard.listed.range),
-  });
+  const builder = new AggregateBuilder({ groupedByKey: first.isOrdered, aimedAt: shard.mark });
   const fits = (record: PendingRecord): boolean =>
     !record.needsOwnRequest && builder.tryAdd(record, maxDataBytes);
   if (!fits(first)) return takePlainEntry(shard, queue);

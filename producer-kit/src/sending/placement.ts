@@ -2,7 +2,7 @@
 import type { ListedShard } from "../../../common/src/client/list-shards.ts";
 import { covers, hashKeyOf } from "../../../common/src/hash-key.ts";
 import type { PendingRecord } from "../records/pending-record.ts";
-import { isAfter, shareOrigin } from "../shards/sequence-numbers.ts";
+import { isAfter, originOf } from "../shards/sequence-numbers.ts";
 import type { StreamLayout } from "../shards/stream-layout.ts";
 import { type Entry, goTogether } from "./entry.ts";
 import { type Landing, type Outcome, Setback } from "./outcome.ts";
@@ -17,7 +17,7 @@ export function noteLanding(entry: Entry, landing: Landing, layout: StreamLayout
   shard.isStraddling = false;
   if (isAfter(SequenceNumber, shard.sequenceNumber)) shard.sequenceNumber = SequenceNumber;
   // A key's order rests on this, and AWS promises it only for PutRecord's SequenceNumberForOrdering.
-  else if (!isAfter(SequenceNumber, follows) && shareOrigin(SequenceNumber, follows)) {
+  else if (!isAfter(SequenceNumber, follows) && originOf(SequenceNumber) === originOf(follows)) {
     layout.warnOnce(
       `${ShardId} numbered a record below one that it had already acknowledged,` +
         " so the records of a key may be out of order there",

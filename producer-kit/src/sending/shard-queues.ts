@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../common/src/maps.ts";
 import type { PendingRecord } from "../records/pending-record.ts";
 import type { Shard } from "../shards/shard.ts";
 import { Fifo } from "../support/fifo.ts";
@@ -6,6 +7,8 @@ interface Queue {
   readonly shard: Shard;
   readonly records: Fifo<PendingRecord>;
 }
+
+const emptyQueue = (shard: Shard): Queue => ({ shard, records: new Fifo() });
 
 /** A queue of records for each shard. The shards take turns. */
 export class ShardQueues {
@@ -18,11 +21,7 @@ export class ShardQueues {
   }
 
   add(shard: Shard, record: PendingRecord): void {
-    let queue = this.#queues.get(shard);
-    if (!queue) {
-      queue = { shard, records: new Fifo() };
-      this.#queues.set(shard, queue);
-    }
+    const queue = getOrInsert(this.#queues, shard, emptyQueue);
     if (queue.records.length === 0) this.#turns.push(queue);
     queue.records.push(record);
   }

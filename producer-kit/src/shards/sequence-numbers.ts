@@ -7,19 +7,19 @@ export function isAfter(sequenceNumber: string, other: string): boolean {
 
 /**
  * A sequence number's top bits hold the time its shard was created, which tells a shard from its
- * namesake in an earlier stream. AWS does not promise this: see `provesOrigin`.
+ * namesake in an earlier stream. AWS does not promise this: see `provenOriginOf`.
  */
-export function shareOrigin(sequenceNumber: string, other: string): boolean {
-  return BigInt(sequenceNumber) >> 148n === BigInt(other) >> 148n;
+export function originOf(sequenceNumber: string | bigint): bigint {
+  return BigInt(sequenceNumber) >> 148n;
 }
 
-/** Whether the number is certainly of the shard with that first one. In another layout, it never is. */
-export function provesOrigin(sequenceNumber: string, startingSequenceNumber: string): boolean {
-  const hasKnownLayout = /^2.{45}2$/.test(BigInt(startingSequenceNumber).toString(16));
-  return hasKnownLayout && shareOrigin(sequenceNumber, startingSequenceNumber);
+/** The origin of every number of the shard with this first one, unless its layout is new to us. */
+export function provenOriginOf(startingSequenceNumber: string): bigint | undefined {
+  const first = BigInt(startingSequenceNumber);
+  return /^2.{45}2$/.test(first.toString(16)) ? originOf(first) : undefined;
 }
 
 /** Millrace can create a stream again within one second, so it numbers its streams in these bits. */
-export function millraceStreamOf(sequenceNumber: string): bigint {
+export function millraceStreamOf(sequenceNumber: string | bigint): bigint {
   return BigInt.asUintN(20, BigInt(sequenceNumber) >> 124n);
 }

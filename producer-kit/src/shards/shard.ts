@@ -1,9 +1,12 @@
+import { markOf } from "../../../common/src/aggregate-format.ts";
 import type { ListedShard } from "../../../common/src/client/list-shards.ts";
 import type { Pacer } from "./pacer.ts";
 
 /** How writing to one shard is going, or to the whole stream when no shard can be predicted. */
 export class Shard {
   readonly listed: ListedShard | undefined;
+  /** For aggregates, which say what range they were packed for. */
+  readonly mark: number | undefined;
   /** None while the stream's size is unknown. */
   readonly pacer: Pacer | undefined;
 
@@ -24,6 +27,7 @@ export class Shard {
 
   constructor(listed: ListedShard | undefined, pacer: Pacer | undefined) {
     this.listed = listed;
+    this.mark = listed && markOf(listed.range);
     this.pacer = pacer;
   }
 

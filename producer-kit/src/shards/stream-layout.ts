@@ -10,7 +10,7 @@ import { DEFAULT_MAX_RECORD_BYTES, KIB } from "../../../common/src/limits.ts";
 import { ShardMap, tilesHashSpace } from "../../../common/src/shard-map.ts";
 import type { Settings } from "../options.ts";
 import { Pacer } from "./pacer.ts";
-import { millraceStreamOf, provesOrigin } from "./sequence-numbers.ts";
+import { millraceStreamOf, originOf, provenOriginOf } from "./sequence-numbers.ts";
 import { Shard } from "./shard.ts";
 
 const REFRESH_EVERY_MS = 60_000;
@@ -25,6 +25,10 @@ interface Keys {
   readonly partitionKey: string;
   readonly keyHash: number;
   readonly explicitHashKey: string | undefined;
+}
+
+interface KnownShard extends ListedShard {
+  readonly origin: bigint | undefined;
 }
 
 interface Route {
@@ -54,7 +58,7 @@ export class StreamLayout {
   readonly #warned = new Set<string>();
   #routes: ShardMap<Route> | undefined;
   /** Closed shards too, since writes still land in them for a while. */
-  #listed = new Map<string, ListedShard>();
+  #listed = new Map<string, KnownShard>();
   #byIdentity = new Map<string, Shard>();
   #maxRecordBytes = DEFAULT_MAX_RECORD_BYTES;
   /** The stream that the listing is known to be of. */
@@ -89,9 +93,10 @@ export class StreamLayout {
     const shard = this.#listed.get(shardId);
     if (!shard) return undefined;
     const { lastStamp, runtime } = this.#connection;
-    const isProven = provesOrigin(sequenceNumber, shard.startingSequenceNumber);
+    const number = BigInt(sequenceNumber);
+    const isProven = originOf(number) === shard.origin;
     const isKnown = lastStamp?.isMillrace
-      ? isProven && millraceStreamOf(sequenceNumber) === this.#millraceStream
+      ? isProven && millraceStreamOf(number) === this.#millraceStream
       : isProven || runtime.monotonicMs() < this.#believedUntilMs;
     return isKnown ? shard : undefined;
   }
@@ -105,7 +110,7 @@ export class StreamLayout {
     const shard = this.#listed.get(shardId);
     if (shard && this.#listingIsCurrent) {
       this.#millraceStream = millraceStreamOf(sequenceNumber);
-      if (!provesOrigin(sequenceNumber, shard.startingSequenceNumber)) {
+      if (originOf(sequenceNumber) !== shard.origin) {
         this.#believedUntilMs = this.#refreshedAtMs + UNPROVEN_LISTING_LIFE_MS;
       }
       return shard;
@@ -174,7 +179,12 @@ export class StreamLayout {
     // Pages read during a reshard need not fit together.
     this.#listingIsCurrent = tilesHashSpace(open);
     if (!shards || !this.#listingIsCurrent) return;
-    this.#listed = new Map(shards.map((shard) => [shard.shardId, shard]));
+    this.#listed = new Map(
+      shards.map((shard) => [
+        shard.shardId,
+        { ...shard, origin: provenOriginOf(shard.startingSequenceNumber) },
+      ]),
+    );
 
     const maxRecordBytes = summary ? maxRecordBytesOf(summary) : this.#maxRecordBytes;
     const reusable = maxRecordBytes === this.#maxRecordBytes ? this.#byIdentity : undefined;
