@@ -61,6 +61,15 @@ describe.each(MODES)("under %s, caughtUp()", (mode) => {
 });
 
 describe("caughtUp()", () => {
+  it("answers at once when there is nothing to do", async () => {
+    const { start } = await setUp({ shards: 3 });
+    const consumer = start();
+    const startMs = nowMs();
+    await consumer.caughtUp();
+    await consumer.caughtUp();
+    expect(nowMs() - startMs).toBeLessThan(200);
+  });
+
   it("tells old records from new under a frozen clock", async () => {
     const { broker, start, put } = await setUp();
     broker.clock.freeze();

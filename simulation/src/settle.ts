@@ -100,6 +100,8 @@ async function whatIsLeft(fleet: Fleet): Promise<string | undefined> {
   if (owed.length > 0) return `${owed.length} records are not done: ${owed.slice(0, 5).join(", ")}`;
   if (fleet.isAnyStopping) return "a worker has yet to stop";
   if (!group.hasStarted) return "no worker is ready";
+  const waiting = fleet.workers.find(({ catchUps }) => catchUps > 0);
+  if (waiting) return `${waiting.name} still waits in caughtUp()`;
 
   const held = fleet.workers.flatMap(({ consumer }) => consumer.stats().shards);
   const lagging = held.find(({ lagMs }) => lagMs !== 0);

@@ -39,7 +39,7 @@ async function play(fleet: Fleet): Promise<undefined> {
   for (let left = dice.between(4, 10); left > 0; left--) {
     for (const writer of writers) writer.work();
     await time.sleep(dice.between(0, dice.pick([20, 1_000, 4_000])));
-    if (dice.chance(0.1)) fleet.workers[0]?.askToCatchUp();
+    if (dice.chance(0.1)) dice.pick(fleet.workers)?.askToCatchUp();
     await dice.pick(kinds)(fleet, dice);
   }
   await settle(fleet);

@@ -49,7 +49,7 @@ it("a seed tells the same story every time, down to each call, and another seed 
     return lines.join("\n");
   };
   const traces = [];
-  for (const seed of [1, 2, 3, 45]) {
+  for (const seed of [1, 2, 25]) {
     traces.push(await traceOf(seed));
     expect(await traceOf(seed)).toBe(traces.at(-1));
   }

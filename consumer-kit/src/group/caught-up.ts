@@ -24,6 +24,7 @@ const FIRST_WAIT_MS = 10;
 export async function untilCaughtUp(context: WorkerContext, held: HeldShards): Promise<boolean> {
   const { runtime, settings, store, stream, watcher } = context;
   const { signal, clock, connection } = stream;
+  watcher.hurry();
   await watcher.refreshed(signal);
   // AWS tells its time in whole seconds, and can take up to a second to make a record readable.
   const marginMs = connection.lastStamp?.isMillrace ? 0 : SECOND_MS;
@@ -108,10 +109,7 @@ class BacklogCheck {
     const readMs = readThroughMs(start, position);
     if (readMs > this.#throughMs) return undefined;
     // Its owner needs all the shard's reads to cross hours of empty pages, and says when it has.
-    // An owner that is stuck at a later record says only how far it is done, which we then check.
-    const { doneThroughMs } = runner?.lease.saved ?? stored;
-    const isFarBehind = (): boolean =>
-      readMs < stream.clock.nowMs() - HOUR_MS && doneThroughMs <= this.#throughMs;
+    const isFarBehind = (): boolean => readMs < stream.clock.nowMs() - HOUR_MS;
     if (isFarBehind()) return "unread";
     // Reads are few and shared, so none is spent until the shard has moved.
     const known = this.#pending.get(shard);

@@ -15,6 +15,8 @@ export class StreamWatcher {
   readonly #stream: Stream;
   readonly #reporter: Reporter;
   readonly #ticker: Ticker;
+  /** Keeps refreshes apart. */
+  readonly #rest: Ticker;
   readonly #changed = new Condition();
   readonly #spacingMs: number;
   #begun = 0;
@@ -29,6 +31,7 @@ export class StreamWatcher {
     this.#stream = stream;
     this.#reporter = reporter;
     this.#ticker = new Ticker(stream.settings.runtime, stream.signal);
+    this.#rest = new Ticker(stream.settings.runtime, stream.signal);
     this.#spacingMs = Math.min(stream.settings.watchMs, SECOND_MS);
     stream.signal.addEventListener("abort", () => this.#changed.notify());
   }
@@ -42,6 +45,11 @@ export class StreamWatcher {
 
   requestRefresh(): void {
     this.#ticker.wake();
+  }
+
+  /** Ends the rest that follows a good refresh, for the sake of a user who is waiting. */
+  hurry(): void {
+    this.#rest.wake();
   }
 
   /** A read failed in a way that a change of the stream might explain, but seldom does. */
@@ -95,7 +103,8 @@ export class StreamWatcher {
         this.requestRefresh();
       }
       const backoff = { firstMs: this.#spacingMs, maxMs: resyncMs / 2 };
-      await sleep(runtime, backoffMs(runtime, failures + 1, backoff), signal);
+      const restMs = backoffMs(runtime, failures + 1, backoff);
+      await (failures > 0 ? sleep(runtime, restMs, signal) : this.#rest.wait(restMs));
     }
   }
 

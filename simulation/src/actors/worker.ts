@@ -31,6 +31,8 @@ export class Worker implements HandlerHost {
   readonly trouble = new Trouble();
   state: "starting" | "running" | "stopping" | "ended" = "starting";
   hasLostAShard = false;
+  /** Calls of `caughtUp()` that have not settled. */
+  catchUps = 0;
   readonly #world: World;
   readonly #epochs = new Map<string, number>();
   #worstLatencyMs = 0;
@@ -95,8 +97,12 @@ export class Worker implements HandlerHost {
         this.#note("says that the group has caught up");
         this.observe(check);
       };
-      // It rejects when the worker stops first.
-      this.consumer.caughtUp().then(caughtUp, () => {});
+      this.catchUps++;
+      this.consumer
+        .caughtUp()
+        // It rejects when the worker stops first.
+        .then(caughtUp, () => {})
+        .finally(() => this.catchUps--);
     });
   }
 
