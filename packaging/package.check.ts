@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { publint } from "publint";
 import { beforeAll, describe, expect, inject, it, onTestFinished } from "vitest";
 import { newProject, ROOT } from "./installer.ts";
+import { leadsSomewhere, linksIn } from "./links.ts";
 
 const packed = inject("packed");
 /** From Node 22 on, npm takes a version whose binaries come with it. */
@@ -56,18 +57,11 @@ describe.each(["tarball", "gitUrl"] as const)("installed from its %s", (source) 
     }
   });
 
-  it("has what the manual links to", () => {
-    const pages = readdirSync(installed, { recursive: true, encoding: "utf8" }).filter((file) =>
-      file.endsWith(".md"),
-    );
-    const links = pages.flatMap((page) =>
-      [...read(installed, page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, link]) =>
-        join(dirname(page), link),
-      ),
-    );
+  it("has the files and the headings that the manual links to", () => {
+    const links = linksIn(installed);
 
-    expect(links).toContain("docs/consumer.md");
-    expect(links.filter((link) => !existsSync(join(installed, link)))).toEqual([]);
+    expect(links).toContainEqual({ page: "README.md", target: "docs/installing.md#on-node-20" });
+    expect(links.filter(({ target }) => !leadsSomewhere(installed, target))).toEqual([]);
   });
 
   it("has the command, which serves the console and runs a client", async () => {
