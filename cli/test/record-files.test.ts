@@ -140,6 +140,7 @@ describe("a record's key", () => {
     ['{"k":""}', "1 to 256 characters, not 0"],
     ['{"k":null}', "must be a string or a whole number"],
     ['{"k":"a"}\noops', /Line 2 .* not JSON/],
+    ['// orders\n{"k":"a"}', /Line 1 .* not JSON, though the next line is/],
     ['1,"acme"\n2,"acme"', /no header names a column "k".*--key-field 2/],
     ['n,k\n"x\ny",a\n1,', /Line 4 .* nothing in the column "k"/],
     ["n,k\n1,5,a", "3 cells, and the table has 2 columns"],

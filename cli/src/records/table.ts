@@ -10,6 +10,8 @@ export const DELIMITERS = [",", "\t", ";", "|"];
 export const HEADER_WITHIN_LINES = 20;
 /** The rules that psql, sqlcmd, mysql and Markdown draw, and a count after the last row. */
 const DECORATION = /^(?:(?=.*---)[-+|:,;\t ]+|\(\d+ rows?(?: affected)?\))$/;
+/** As under a comment, or in a fence copied from Markdown. */
+const JSON_AFTER_ONE_LINE = /^.+\n\s*[[{]\s*["{]/;
 const TOO_LONG = "It is over 10 MiB, the most that a record holds. Is a quote left open?";
 
 export interface Layout {
@@ -39,6 +41,9 @@ export function layoutOf(
 }
 
 export function noHeaderError(head: string, column: string): LineError {
+  if (JSON_AFTER_ONE_LINE.test(head)) {
+    return new LineError(1, "It is not JSON, though the next line is. Remove it.");
+  }
   const likeliest = possibleHeaders(head, DELIMITERS).find(({ columns }) => columns.length > 1);
   const found = likeliest ? ` This row has ${listOfNames(likeliest.columns)}.` : "";
   return new LineError(

@@ -41,6 +41,15 @@ export function compileRule(rule: unknown, path: string): Test {
   throw new Error(`${path} has the rule ${JSON.stringify(rule)}: ${advice}`);
 }
 
+/** Whether a pattern, or a part of one, has a number that a value must be written like. */
+export function readsSpelling(part: unknown): boolean {
+  if (isObject(part)) return Object.values(part).some(readsSpelling);
+  if (!Array.isArray(part)) return spellingOf(part) !== undefined;
+  const isComparison = (rule: unknown): boolean =>
+    isObject(rule) && numeric(rule.numeric) !== undefined;
+  return part.some((rule) => !isComparison(rule) && readsSpelling(rule));
+}
+
 function soleEntry(value: unknown): [string, unknown] {
   const [entry, ...others] = isObject(value) ? Object.entries(value) : [];
   return entry && others.length === 0 ? entry : ["", undefined];

@@ -1,7 +1,7 @@
 /** Lambda's filter criteria: which records a function is given. */
 import type { ConsumerRecord } from "../record.ts";
 import { isObject, parseJson } from "./filter-json.ts";
-import { compileRule, type Test } from "./filter-rules.ts";
+import { compileRule, readsSpelling, type Test } from "./filter-rules.ts";
 
 export interface FilterCriteria {
   /** A record goes to the function if it matches any of them. Each pattern is JSON text. */
@@ -33,8 +33,10 @@ export function compileFilter(given: readonly Filter[]): (record: ConsumerRecord
   }
   const filters = given.map(({ Pattern }) => compileOne(Pattern));
   const readsData = filters.some((filter) => filter.readsData);
+  // Keeping each number's spelling makes parsing many times slower.
+  const parse = filters.some((filter) => filter.readsSpelling) ? parseJson : JSON.parse;
   return (record) => {
-    const data = readsData ? parsed(record.data) : undefined;
+    const data = readsData ? parsed(record.data, parse) : undefined;
     const subject = {
       data,
       partitionKey: record.partitionKey,
@@ -49,7 +51,7 @@ export function compileFilter(given: readonly Filter[]): (record: ConsumerRecord
   };
 }
 
-function compileOne(text: string): { test: Test; readsData: boolean } {
+function compileOne(text: string): { test: Test; readsData: boolean; readsSpelling: boolean } {
   try {
     if (text.length > MAX_PATTERN_LENGTH)
       throw new Error(`It is over ${MAX_PATTERN_LENGTH} characters`);
@@ -60,7 +62,7 @@ function compileOne(text: string): { test: Test; readsData: boolean } {
     if (stray !== undefined) {
       throw new Error(`A record has no ${stray}. The fields of its JSON go under "data"`);
     }
-    return { test, readsData: fields.includes("data") };
+    return { test, readsData: fields.includes("data"), readsSpelling: readsSpelling(pattern) };
   } catch (cause) {
     const reason = (cause as Error).message;
     throw new TypeError(`The filter pattern ${text.slice(0, 200)} is not valid. ${reason}.`, {
@@ -107,7 +109,8 @@ function compileLeaf(rules: unknown[], path: string): Test {
   const tests = rules.map((rule) => compileRule(rule, path));
   const matches: Test = (value) => tests.some((test) => test(value));
   return (field) => {
-    const values = [field].flat(MAX_ARRAY_DEPTH).filter((value) => !isObject(value));
+    if (!Array.isArray(field)) return matches(isObject(field) ? undefined : field);
+    const values = field.flat(MAX_ARRAY_DEPTH).filter((value) => !isObject(value));
     return values.length === 0 ? matches(undefined) : values.some(matches);
   };
 }
@@ -121,9 +124,9 @@ function memberOf(subject: unknown, name: string): unknown {
   return memberOf(memberOf(subject, name.slice(0, dot)), name.slice(dot + 1));
 }
 
-function parsed(data: Buffer): unknown {
+function parsed(data: Buffer, parse: (text: string) => unknown): unknown {
   try {
-    return parseJson(data.toString());
+    return parse(data.toString());
   } catch {
     return undefined;
   }
