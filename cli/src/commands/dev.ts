@@ -7,6 +7,7 @@ export function devCommand(): Command {
     .description(
       "run a template's streams, tables and Kinesis-triggered functions, reloaded on edit",
     )
+    .usage("[template] [options]")
     .argument("[template]", "a SAM or CloudFormation template (default: template.yaml)")
     .action(async (path, flags) => (await import("../dev/run.ts")).dev(path, flags));
 }

@@ -99,8 +99,8 @@ export class RunningApplication {
     const { flags, store, destination } = this.#parts;
     const application = applicationOf(this.#read(await this.#consumerArns()));
     const sources = application.functions.flatMap((declared) => declared.sources);
-    await Promise.all(sources.map((source) => this.#checkExists(source)));
-    const surroundings = { flags, store, destination, sources, target: this.#target };
+    const openShards = await this.#openShardsOf(sources);
+    const surroundings = { flags, store, destination, sources, openShards, target: this.#target };
     const next = application.functions.map(
       (declared) => new RunningFunction(declared, surroundings),
     );
@@ -158,11 +158,17 @@ export class RunningApplication {
     return arns;
   }
 
-  async #checkExists({ stream, definition }: EventSource): Promise<void> {
-    if (this.#declared.streams.some(({ name }) => name === stream)) return;
-    await withStream(this.#target, stream, (remote) => remote.summary()).catch(() => {
-      throw undeclaredStream(definition, stream);
-    });
+  /** Also checks that each stream exists, since it may belong to another stack. */
+  async #openShardsOf(sources: readonly EventSource[]): Promise<Map<string, number>> {
+    const counts = new Map(this.#declared.streams.map(({ name, shards = 1 }) => [name, shards]));
+    for (const { stream, definition } of sources) {
+      if (counts.has(stream)) continue;
+      const summary = await withStream(this.#target, stream, (one) => one.summary()).catch(() => {
+        throw undeclaredStream(definition, stream);
+      });
+      counts.set(stream, summary.OpenShardCount ?? 1);
+    }
+    return counts;
   }
 }
 

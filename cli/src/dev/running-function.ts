@@ -17,6 +17,8 @@ export interface Surroundings {
   readonly destination: string;
   /** Of every function, since those that poll one stream share its reads. */
   readonly sources: readonly EventSource[];
+  /** By stream. */
+  readonly openShards: ReadonlyMap<string, number>;
 }
 
 /** The CDK's logical ids can be longer. They end with a hash, so their ends tell them apart. */
@@ -109,7 +111,8 @@ export class RunningFunction {
     });
   }
 
-  #trigger(source: EventSource, { flags, target, store, sources }: Surroundings): Trigger {
+  #trigger(source: EventSource, surroundings: Surroundings): Trigger {
+    const { flags, target, store, sources, openShards } = surroundings;
     const { stream, consumer, from, options, definition } = source;
     const { settings, timeoutInSeconds } = this.#declared;
     const called = options.reportBatchItemFailures ? this.#host : this.#notingIgnored(source);
@@ -126,6 +129,7 @@ export class RunningFunction {
         },
         mapping: { ...options, functionName: settings.name, timeoutInSeconds },
         pollers: sources.filter((other) => other.stream === stream && !other.consumer).length || 1,
+        openShards: openShards.get(stream) ?? 1,
         failureFile: source.hasDestination ? this.#destination : flags.onFailure,
         say: (text) => this.#say(text),
       });

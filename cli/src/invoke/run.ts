@@ -46,7 +46,9 @@ export async function invoke(stream: string, target: Target, flags: InvokeFlags)
   }
   const label = "file" in target ? target.file : target.command.join(" ");
   const code = codeOf(target, flags);
-  const { StreamARN = "" } = await withStream(flags, stream, (remote) => remote.summary());
+  const { StreamARN = "", OpenShardCount = 1 } = await withStream(flags, stream, (remote) =>
+    remote.summary(),
+  );
   checkWritable(flags.onFailure);
   const host = new FunctionHost({
     code,
@@ -65,7 +67,7 @@ export async function invoke(stream: string, target: Target, flags: InvokeFlags)
     url ? openStore(url, { ...opening, mayCreate: true }) : memoryStore();
   await withStore(flags, open, async (store) => {
     await removeKilledWorkers(store, StreamARN, flags.group);
-    const trigger = new Trigger(host, triggerOptionsOf(stream, store, flags));
+    const trigger = new Trigger(host, triggerOptionsOf(stream, OpenShardCount, store, flags));
     const what = "file" in target ? `${flags.export} of ${label}` : label;
     await run(host, trigger, `Invoking ${what} on ${stream}.`).finally(() => host.close());
   });
@@ -86,7 +88,12 @@ async function run(host: FunctionHost, trigger: Trigger, greeting: string): Prom
   note(trigger.totals());
 }
 
-function triggerOptionsOf(stream: string, store: Store, flags: InvokeFlags): TriggerOptions {
+function triggerOptionsOf(
+  stream: string,
+  openShards: number,
+  store: Store,
+  flags: InvokeFlags,
+): TriggerOptions {
   const { group, from } = flags;
   return {
     target: flags,
@@ -103,6 +110,7 @@ function triggerOptionsOf(stream: string, store: Store, flags: InvokeFlags): Tri
       tumblingWindowInSeconds: flags.tumblingWindow,
       timeoutInSeconds: flags.timeout,
     },
+    openShards,
     failureFile: flags.onFailure,
     say: note,
   };

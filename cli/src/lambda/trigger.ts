@@ -15,6 +15,7 @@ import {
 import { clientConfigOf } from "../client/target.ts";
 import { type ClientFlags, targetFlagsOf } from "../client-flags.ts";
 import { plural } from "../format.ts";
+import { pollIntervalFor } from "../polling.ts";
 import { FunctionError } from "./function-error.ts";
 
 export interface TriggerOptions {
@@ -23,13 +24,16 @@ export interface TriggerOptions {
   readonly mapping: LambdaOptions;
   /** How many triggers poll the stream, and so share its reads. */
   readonly pollers?: number;
+  readonly openShards: number;
   /** Gets a line of JSON for each discarded batch. */
   readonly failureFile: string | undefined;
   readonly say: (text: string) => void;
 }
 
-/** Four of the five reads a second that a shard allows. On AWS, other readers need their share. */
+/** Four of the five reads a second that a shard allows. */
 const LOCAL_POLL_INTERVAL_MS = 250;
+/** A real stream has other readers, which need their share. */
+const AWS_POLL_INTERVAL_MS = 500;
 
 /** An event source mapping as the commands run it: it says what it retries and what it discards. */
 export class Trigger {
@@ -40,7 +44,8 @@ export class Trigger {
   #lastDetail = "";
 
   constructor(target: LambdaFunction, options: TriggerOptions) {
-    const { source, say, pollers = 1 } = options;
+    const { source, say, openShards, pollers = 1 } = options;
+    const { aws } = options.target;
     this.#options = options;
     const onFailure = (failure: LambdaFailureRecord): void => this.#save(failure);
     try {
@@ -52,7 +57,10 @@ export class Trigger {
     this.consumer = createConsumer({
       ...source,
       clientConfig: clientConfigOf(options.target),
-      pollIntervalMs: options.target.aws ? undefined : LOCAL_POLL_INTERVAL_MS * pollers,
+      pollIntervalMs: pollIntervalFor(
+        openShards,
+        aws ? AWS_POLL_INTERVAL_MS : LOCAL_POLL_INTERVAL_MS * pollers,
+      ),
       // A call in hand finishes, within the function's own timeout.
       drainMs: DAY_MS,
     })

@@ -11,11 +11,10 @@ import type { RemoteStream } from "../client/stream.ts";
 import { clientConfigOf } from "../client/target.ts";
 import type { ClientFlags } from "../client-flags.ts";
 import { note } from "../output.ts";
+import { pollIntervalFor } from "../polling.ts";
 import { type Reading, warningPrinter } from "./reading.ts";
 
 const MIN_POLL_MS = 500;
-/** Keeps a wide stream's idle shards to 200 polls a second, which leaves time for the others. */
-const POLL_MS_PER_SHARD = 5;
 const CHECKS_PER_POLL = 25;
 /** On AWS a shard takes writes for some seconds after its children have begun. */
 const RESHARD_OVERLAP_MS = MINUTE_MS;
@@ -29,8 +28,7 @@ export async function readAllShards(
   // This also fails at once for a missing broker, which the consumer would wait for.
   let shards = await stream.shards();
   const closed = new Set(shards.filter(({ isOpen }) => !isOpen).map(({ shardId }) => shardId));
-  const spreadMs = (shards.length - closed.size) * POLL_MS_PER_SHARD;
-  const pollIntervalMs = Math.min(Math.max(spreadMs, MIN_POLL_MS), MINUTE_MS);
+  const pollIntervalMs = pollIntervalFor(shards.length - closed.size, MIN_POLL_MS);
   const consumer = createConsumer({
     stream: stream.name,
     group: "tail",
