@@ -6,6 +6,9 @@ import type { ByteView } from "../../../../common/src/byte-view.ts";
  *
  *   checksum of the rest of the header (4) | checksum of the body (4) | size with the header (4) |
  *   stream (4) | shard (4) | first position (6) | arrival, epoch ms (6) | records (2) | flags (2)
+ *
+ * Sizes are in bytes, and checksums are CRC-32. The only flag, 1, says that the stream was encrypted.
+ * A sequence number is worked out from the shard, the position and the arrival, and is not stored.
  */
 export const HEADER_BYTES = 36;
 const BODY_CHECKSUM_AT = 4;

@@ -6,7 +6,7 @@ const SIZE = 1;
 const END_POSITION = 2;
 const ARRIVAL = 3;
 
-/** In an index file: offset (4) | size (4) | end position (6) | arrival, epoch ms (6). */
+/** In an index file. segment-index.ts has the layout. */
 export const ROW_BYTES = 20;
 
 /** Where one shard's ranges lie in one segment, oldest first. */

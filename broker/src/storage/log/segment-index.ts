@@ -10,6 +10,7 @@ import { Extent, type Segment } from "./segment.ts";
  *   checked block: checksum, which starts from the segment's id (4) | bytes
  *   summary: stream (4) | shard (4) | first position (6) | end position (6) |
  *            last arrival, epoch ms (6) | size of its ranges (4) | number of its ranges (4)
+ *   table: for each range, offset (4) | size (4) | end position (6) | arrival, epoch ms (6)
  */
 const COUNT_BYTES = 4;
 const CHECKSUM_BYTES = 4;
