@@ -168,6 +168,27 @@ describe("writing an item", () => {
     );
   });
 
+  it("counts what local indexes hold of it against the 400 KB, but not global ones", async () => {
+    const index = (IndexName, ...key) => [
+      { IndexName, KeySchema: keys(...key), Projection: { ProjectionType: "ALL" } },
+    ];
+    const { db } = await startWith({
+      ...table("pk:S", "sk:N"),
+      AttributeDefinitions: definitions("pk:S", "sk:N", "l:N"),
+      LocalSecondaryIndexes: index("near", "pk", "l"),
+      GlobalSecondaryIndexes: index("far", "sk"),
+    });
+    const key = { ...Key, sk: N(1) };
+    const Item = { ...itemOf(210 * KIB), ...key };
+    await db.putItem({ TableName, Item });
+
+    await expectInvalid(db.putItem({ TableName, Item: { ...Item, l: N(1) } }), /Item size has/);
+    await expectInvalid(
+      db.updateItem({ TableName, Key: key, UpdateExpression: "SET l = sk" }),
+      /Item size to update/,
+    );
+  });
+
   it("takes an item of 200,000 list elements, and strings full of commas", async () => {
     const { db } = await start();
     await db.putItem({ TableName, Item: { ...Key, v: { L: Array(200_000).fill(S("")) } } });

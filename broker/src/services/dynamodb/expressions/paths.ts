@@ -50,7 +50,7 @@ export function project(item: Item, projection: Projection): Item {
 
 function projectChildren(parent: Value, projection: Projection): [Step, Value][] {
   const found: [Step, Value][] = [];
-  for (const [step, { leaf, children }] of inOrder(projection)) {
+  for (const [step, { leaf, children }] of "L" in parent ? inOrder(projection) : projection) {
     const child = childOf(parent, step);
     const part = child && leaf === undefined ? projectValue(child, children) : child;
     if (part) found.push([step, part]);

@@ -11,9 +11,10 @@ import {
   encodeKey,
   type KeyedItem,
   keyNames,
+  secondaryEntry,
 } from "../tables/indexes.ts";
 import type { Change, Table } from "../tables/table.ts";
-import { itemBytes, MAX_ITEM_BYTES } from "../values/sizes.ts";
+import { itemBytes, MAX_ITEM_BYTES, sum } from "../values/sizes.ts";
 
 export interface ItemAddress {
   readonly table: Table;
@@ -32,14 +33,12 @@ export const CONDITION_FAILED = "ConditionalCheckFailedException";
 
 export function putting(table: Table, item: Item): Write {
   const { primary, indexes } = table.state;
-  const bytes = itemBytes(item);
-  if (bytes > MAX_ITEM_BYTES) {
-    throw validationError("Item size has exceeded the maximum allowed size");
-  }
   checkPrimaryKeyOf(item, primary);
   for (const index of indexes) checkIndexKeysOf(item, index);
-  const key = encodeKey(primary, item);
-  return { table, key, keyed: item, next: () => ({ item, key, bytes }) };
+  const after = { item, key: encodeKey(primary, item), bytes: itemBytes(item) };
+  if (isTooLarge(table, after))
+    throw validationError("Item size has exceeded the maximum allowed size");
+  return { table, key: after.key, keyed: item, next: () => after };
 }
 
 export function deleting(table: Table, keyed: Item): Write {
@@ -60,12 +59,20 @@ export function updating(table: Table, keyed: Item, update: Update): Write {
   const next = (old: KeyedItem | undefined): KeyedItem | undefined => {
     const item = applyUpdate(old?.item ?? keyed, update);
     if (!old && onlyRemoves(update)) return undefined;
-    const bytes = itemBytes(item);
-    if (bytes > MAX_ITEM_BYTES) throw updatedItemTooLarge();
+    const after = { item, key, bytes: itemBytes(item) };
+    if (isTooLarge(table, after)) throw updatedItemTooLarge();
     for (const index of indexes) checkIndexKeysOf(item, index, old?.item);
-    return { item, key, bytes };
+    return after;
   };
   return { table, key, keyed, next };
+}
+
+/** What local indexes hold of an item counts against its limit too. */
+function isTooLarge({ state }: Table, item: KeyedItem): boolean {
+  if (item.bytes > MAX_ITEM_BYTES) return true;
+  const locals = state.indexes.filter(({ isGlobal }) => !isGlobal);
+  const indexed = sum(locals, (index) => secondaryEntry(state, index, item)?.bytes ?? 0);
+  return item.bytes + indexed > MAX_ITEM_BYTES;
 }
 
 /** Works out what the write would do, and throws if it cannot be done. It changes nothing. */
