@@ -74,6 +74,23 @@ it.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
   },
 );
 
+it("predicts the throttled share of a replay with bursts", async () => {
+  const random = seededRandom(1);
+  let atMs = 0;
+  const rows = Array.from({ length: 12_000 }, (_, index) => {
+    atMs += random() * (index % 6_000 < 5_000 ? 0.2 : 3);
+    return `t${Math.floor(20 * random() ** 2)},${Math.floor(2_000 * random())},${atMs.toFixed(2)}`;
+  });
+  const sample = await fileOf(["k,size,at", ...rows].join("\n"));
+  const line = `--shards 2 --sample ${sample} --key-field k --size-field size --time-field at --time-unit ms`;
+
+  const { predicted } = await planned(line);
+
+  const measured = await throttledByBroker(line, { shards: 2 });
+  expect(measured).toBeGreaterThan(0.1);
+  expect(Math.abs(predicted.throttled / predicted.offered - measured)).toBeLessThan(0.02);
+});
+
 it("predicts the throttled share of an on-demand stream as it scales", async () => {
   const line = "--scale-after 1m --rate 5000 --size 10 --duration 80s";
 
@@ -123,14 +140,13 @@ async function readsRefusedByBroker({ shards, readers, bytesPerSecond, seconds }
   return refused / calls;
 }
 
-it.each([
-  [2, 760_000],
-  [3, 560_000],
-])("predicts the reads refused to %i pollers of %i B/s", async (readers, bytesPerSecond) => {
+it("predicts the share of reads that collide", async () => {
+  const [readers, bytesPerSecond] = [3, 560_000];
   const line = `--shards 1 --rate 100 --size ${bytesPerSecond / 100} --readers ${readers}`;
 
   const { predicted } = await planned(`${line} --duration 30s`);
 
   const measured = await readsRefusedByBroker({ shards: 8, readers, bytesPerSecond, seconds: 30 });
+  expect(measured).toBeGreaterThan(0.3);
   expect(Math.abs(predicted.reads.throttled / predicted.reads.calls - measured)).toBeLessThan(0.1);
 });

@@ -60,6 +60,19 @@ describe("millrace plan", () => {
     expect(sustainable).toMatchObject({ recordsPerSecond, limit });
   });
 
+  it.each([
+    ["--readers 2", 204],
+    ["--readers 2 --poll 400ms", undefined],
+    ["--readers 2 --fan-out", undefined],
+    ["--readers 1", undefined],
+  ])("with %s, says that readers collide above %s records/s", async (flags, rate) => {
+    const { sustainable } = await planned(`--shards 1 --rate 1 --size 2KB ${flags}`);
+
+    expect(sustainable).toEqual(
+      expect.objectContaining({ recordsPerSecond: 512, readersCollideAbove: rate }),
+    );
+  });
+
   it("takes no burst for capacity", async () => {
     const plan = await planned("--rate 500..4000 --duration 6s --shards 2");
 

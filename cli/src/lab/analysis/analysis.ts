@@ -1,10 +1,12 @@
 import { type Advice, advise, type Freedom } from "./advice.ts";
+import { harmlessLoadOf } from "./collisions.ts";
 import {
   busiestOf,
   callLoadOf,
   type Demand,
   exceeds,
   type Limit,
+  readLoadOf,
   type Shard,
   type ShardDemand,
   spreadOver,
@@ -19,6 +21,8 @@ export interface Sustainable {
   /** What any more would exceed, and where. The rate is 0 for `read-calls`, which no rate changes. */
   readonly limit: Limit | "read-calls";
   readonly shardId: string;
+  /** A lower rate, if pollers can be refused above it for each other's large pages. */
+  readonly readersCollideAbove?: number | undefined;
 }
 
 /** What follows from a workload and the limits, whatever a run showed. */
@@ -52,11 +56,20 @@ function sustainableOf(shards: readonly ShardDemand[], demand: Demand): Sustaina
   if (exceeds(callLoadOf(demand.readers))) {
     return { recordsPerSecond: 0, bytesPerSecond: 0, limit: "read-calls", shardId };
   }
-  // A rate that is whole must not lose a record to rounding.
-  const exactRate = demand.recordsPerSecond / load + 1e-6;
-  const recordsPerSecond = exactRate < 10 ? Math.floor(exactRate * 10) / 10 : Math.floor(exactRate);
+  const recordsPerSecond = roundedDown(demand.recordsPerSecond / load);
   const bytesPerSecond = Math.round(recordsPerSecond * demand.space.whole.bytes);
-  return { recordsPerSecond, bytesPerSecond, limit, shardId };
+  const readLoad = shards.reduce((most, shard) => Math.max(most, readLoadOf(shard, demand)), 0);
+  const harmless = roundedDown(
+    (demand.recordsPerSecond * harmlessLoadOf(demand.readers)) / readLoad,
+  );
+  const readersCollideAbove = harmless < recordsPerSecond ? harmless : undefined;
+  return { recordsPerSecond, bytesPerSecond, limit, shardId, readersCollideAbove };
+}
+
+function roundedDown(rate: number): number {
+  // A rate that is whole must not lose a record to rounding.
+  const exact = rate + 1e-6;
+  return exact < 10 ? Math.floor(exact * 10) / 10 : Math.floor(exact);
 }
 
 export function withAdvice(analysis: Analysis, freedom: Freedom): AdvisedAnalysis {

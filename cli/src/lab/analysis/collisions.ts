@@ -25,7 +25,8 @@ export interface Polls {
 }
 
 /** Up to this load on the byte limit, all the others' pages together hold off no poller. */
-export function harmlessLoadOf({ count, pollMs }: Readers): number {
+export function harmlessLoadOf({ count, pollMs, fanOut }: Readers): number {
+  if (fanOut || count < 2) return 1;
   return Math.min(1, (READ_DEBT_GRACE_MS * count) / (count - 1) / pollMs);
 }
 
@@ -54,8 +55,18 @@ export class Collisions {
   at(readLoad: number): Polls {
     const ratio = Math.min(1, readLoad) / this.#harmlessLoad;
     const level = exceeds(ratio) ? Math.ceil(Math.log(ratio) / Math.log(LOAD_STEP)) : 0;
-    this.#byLevel[level] ??= this.#tryOut(Math.min(1, this.#harmlessLoad * LOAD_STEP ** level));
-    return this.#byLevel[level];
+    while (this.#byLevel.length <= level) this.#addLevel();
+    return this.#byLevel[level] as Polls;
+  }
+
+  /** Chance must not make a higher load look better than a lower one. */
+  #addLevel(): void {
+    const tried = this.#tryOut(Math.min(1, this.#harmlessLoad * LOAD_STEP ** this.#byLevel.length));
+    const lower = this.#byLevel.at(-1) ?? tried;
+    this.#byLevel.push({
+      refused: Math.max(tried.refused, lower.refused),
+      lagMs: Math.max(tried.lagMs, lower.lagMs),
+    });
   }
 
   /** They poll as those of `load` do. */

@@ -110,7 +110,7 @@ function aboutReads({ total }: Outcome, analysis: AdvisedAnalysis, isPredicted: 
 }
 
 function aboutFittingReads(readers: Readers, readLoad: number): string {
-  if (readers.fanOut || readLoad <= harmlessLoadOf(readers)) {
+  if (readLoad <= harmlessLoadOf(readers)) {
     return "On average the readers are within the limits, so the cause is a burst of calls, a large read, another reader or a fault.";
   }
   const pollMs = readers.pollMs * callLoadOf(readers);

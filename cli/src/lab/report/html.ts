@@ -6,7 +6,7 @@ import { commandFor, proposalOf } from "./advice-text.ts";
 import { html, Markup } from "./markup.ts";
 import { plotsOf } from "./plots.ts";
 import type { Result, ShardResult } from "./result.ts";
-import { bindingLimit, busiestFirst, lastingText, shardColumns } from "./wording.ts";
+import { bindingLimit, busiestFirst, collisionText, lastingText, shardColumns } from "./wording.ts";
 
 /** `cli/report-page`, bundled with uPlot by scripts/build.mjs. */
 declare const REPORT_SCRIPT: string;
@@ -60,7 +60,7 @@ function lead({ sustainable, advice }: Result): Markup | undefined {
   const { recordsPerSecond, bytesPerSecond } = sustainable;
   return html`<section class="lead"><h2>Sustainable on ${plural(advice.openShards, "shard")}</h2>
 <p><strong>${count(recordsPerSecond)} records/s</strong> ${bytes(bytesPerSecond)}/s</p>
-<p>${bindingLimit(sustainable)}.</p></section>`;
+<p>${bindingLimit(sustainable)}. ${collisionText(sustainable)}</p></section>`;
 }
 
 function headlines(result: Result): Markup[] {
@@ -70,6 +70,7 @@ function headlines(result: Result): Markup[] {
   const [{ load = 0, shardId }] = busiestFirst(result.shards) as [ShardResult];
   const refused = [plural(throttled, "record"), lastingText(result)].filter(Boolean).join("; ");
   const aboutReads = reads ? `${plural(reads.throttled, "read")} throttled` : "at its highest";
+  const areReadersHeldBack = lasting.readersFallBehind || Boolean(reads?.throttled);
   const figures = [
     figure("Offered", count(offered), `${count(result.offeredPerSecond)} records/s on average`),
     figure(
@@ -84,7 +85,7 @@ function headlines(result: Result): Markup[] {
     latencyMs && figure("Latency p99", duration(latencyMs.p99), `p50 ${duration(latencyMs.p50)}`),
     maxReadLagMs === undefined
       ? undefined
-      : figure("Read lag", duration(maxReadLagMs), aboutReads, lasting.readersFallBehind),
+      : figure("Read lag", duration(maxReadLagMs), aboutReads, areReadersHeldBack),
   ];
   return figures.filter((each) => each !== undefined);
 }

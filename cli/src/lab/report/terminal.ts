@@ -6,6 +6,7 @@ import type { Result } from "./result.ts";
 import {
   bindingLimit,
   busiestFirst,
+  collisionText,
   lastingText,
   shardColumns,
   sustainableRate,
@@ -32,7 +33,11 @@ export function summaryOf(
   const lead =
     sustainable && `Sustainable: ${sustainableRate(sustainable)}. ${bindingLimit(sustainable)}.`;
   return [
-    [lead, `${command === "plan" ? "Predicted" : stream}: ${description}`]
+    [
+      lead,
+      sustainable && collisionText(sustainable),
+      `${command === "plan" ? "Predicted" : stream}: ${description}`,
+    ]
       .filter(Boolean)
       .join("\n"),
     ...before,

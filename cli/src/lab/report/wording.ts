@@ -20,6 +20,11 @@ export function bindingLimit({ shardId, limit }: Sustainable): string {
   return `${shardId} then reaches its ${LIMIT_TEXTS[limit]}`;
 }
 
+export function collisionText({ readersCollideAbove: rate }: Sustainable): string | undefined {
+  if (rate === undefined) return undefined;
+  return `Above ${count(rate)} records/s the readers can collide, and some reads are refused.`;
+}
+
 export function shardColumns(result: Result): Column<ShardResult>[] {
   const { failed, latencyMs, retry, reads, maxReadLagMs, shards } = result;
   const time = (ms: number | undefined): string => (ms === undefined ? "-" : duration(ms));
