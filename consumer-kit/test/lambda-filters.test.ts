@@ -1,6 +1,6 @@
 import { lambdaMapping } from "millrace/consumer";
-import { describe, expect, it } from "vitest";
-import { setUp, until } from "./harness.ts";
+import { describe, expect } from "vitest";
+import { it, setUp, until } from "./virtual.ts";
 
 const criteria = (...patterns) => ({ Filters: patterns.map((Pattern) => ({ Pattern })) });
 const textOf = ({ kinesis }) => atob(kinesis.data);

@@ -1,6 +1,6 @@
 import { lambdaMapping } from "millrace/consumer";
-import { describe, expect, it } from "vitest";
-import { MODES, setUp, shard, until } from "./harness.ts";
+import { describe, expect } from "vitest";
+import { it, MODES, setUp, shard, until } from "./virtual.ts";
 
 /** The clock stands one second into a minute. The handler's state is the letters that it has seen. */
 async function setUpWindows() {

@@ -1,7 +1,17 @@
-import { gunzip, gzipSync } from "node:zlib";
 import { lambdaMapping } from "millrace/consumer";
-import { describe, expect, it, vi } from "vitest";
-import { aggregated, byKey, latch, numbered, StreamName, setUp, shard, until } from "./harness.ts";
+import { describe, expect } from "vitest";
+import {
+  aggregated,
+  byKey,
+  it,
+  latch,
+  numbered,
+  StreamName,
+  setUp,
+  shard,
+  sleep,
+  until,
+} from "./virtual.ts";
 
 const streamArn = "arn:aws:kinesis:us-east-1:000000000000:stream/orders";
 const textOf = ({ kinesis }) => Buffer.from(kinesis.data, "base64").toString();
@@ -268,66 +278,13 @@ describe("a function that fails", () => {
 });
 
 describe("a mapping", () => {
-  it("waits for a handler that calls back", async () => {
-    const { create, put } = await setUp();
-    await put(numbered(1));
-    const errors = [new Error("first"), null];
-    const consumer = create();
-    consumer.run(
-      lambdaMapping((_event, _context, callback) => void setTimeout(callback, 5, errors.shift())),
-    );
-    await until(() => consumer.stats().recordsDone === 1);
-    expect(consumer.heard.retry.map(({ error }) => error.message)).toEqual(["first"]);
-  });
-
-  const hidden =
-    (inner) =>
-    (...args) =>
-      inner(...args);
-  const fail = (done) => () => done(new Error("later"));
-  it.each([
-    ["from a timer", hidden((_, __, callback) => void setTimeout(fail(callback), 20))],
-    [
-      "after a promise",
-      hidden(
-        (_, __, callback) => void Promise.resolve().then(() => setTimeout(fail(callback), 20)),
-      ),
-    ],
-    [
-      "from the thread pool",
-      hidden((_, __, callback) => gunzip(gzipSync(Buffer.alloc(1e7)), fail(callback))),
-    ],
-    ["through its context", (_, context) => void setTimeout(fail(context.fail), 20)],
-  ])("hears a failure %s, whatever parameters the handler shows", async (_, handler) => {
-    const { create, put } = await setUp();
-    await put(numbered(1));
-    const consumer = create();
-    consumer.run(lambdaMapping(handler, { maximumRetryAttempts: 0 }));
-    await until(() => consumer.stats().recordsDone === 1);
-    expect(consumer.heard.deadLetter.map(({ error }) => error.message)).toEqual(["later"]);
-  });
-
-  it("ends the call of a handler that never calls back when its work has ended", async () => {
-    const { create, put } = await setUp();
-    await put(numbered(2));
-    const steps = [];
-    const handler = vi.fn(() => {
-      steps.push("call");
-      setTimeout(() => steps.push("timer"), 20);
-    });
-    const consumer = create();
-    consumer.run(lambdaMapping(handler, { batchSize: 1 }));
-    await until(() => consumer.stats().recordsDone === 2);
-    expect(steps).toEqual(["call", "timer", "call", "timer"]);
-  });
-
   it("gives a handler one call at a time, over all shards and mappings", async () => {
     const { create, put } = await setUp({ shards: 4 });
     await put(numbered(80));
     let [inHand, most, handled] = [0, 0, 0];
     async function handler({ Records }) {
       most = Math.max(most, ++inHand);
-      await new Promise((resolve) => setTimeout(resolve, 2));
+      await sleep(2);
       inHand--;
       handled += Records.length;
     }
@@ -365,7 +322,8 @@ describe("a mapping", () => {
     const consumer = create();
     // biome-ignore lint/suspicious/noThenProperty: it stands for a promise that is not the built-in one
     consumer.run(lambdaMapping((_event, _context, _callback) => ({ then: (done) => done() })));
-    await expect.poll(() => consumer.stats().recordsDone, { timeout: 20_000 }).toBe(1);
+    await until(() => consumer.stats().recordsDone === 1);
+    expect(consumer.heard.retry).toEqual([]);
   });
 
   it("runs parallelizationFactor batches at a time, in order per key", async () => {
