@@ -74,6 +74,10 @@ describe("millrace invoke", () => {
     [["orders", "h.mjs", "--batch-window", "1500ms"], /whole seconds, from 0s to 300s/],
     [["orders", "h.mjs", "--store", "sqlite:"], /path of a SQLite store/],
     [["orders", "h.mjs", "--stroe=postgres://me:hunter2@127.0.0.1/db"], /postgres:\/\/\*\*\*@/],
+    [
+      ["orders", "h.mjs", "--store", "sqlite:h.mjs/postgres://me:hunter2@127.0.0.1/db"],
+      /:\/\/\*\*\*@/,
+    ],
     [["orders", "h.mjs", "--from", "5"], /Write latest, trim-horizon/],
   ])("explains %j", async (args, message) => {
     const { invoke } = await setUp({ "h.mjs": "export function other() {}", "broken.mjs": "{" });

@@ -12,7 +12,7 @@ export interface GroupFlags extends ClientFlags {
 
 /** Opens a store, lends it to `work` and closes it. No failure on the way shows a password. */
 export async function withStore<Opened extends { close(): Promise<void> }, Result>(
-  flags: ClientFlags,
+  flags: GroupFlags,
   open: (opening: Opening) => Promise<Opened>,
   work: (store: Opened) => Promise<Result>,
 ): Promise<Result> {

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { withoutPasswords } from "../../../common/src/passwords.ts";
 import { memoryStore, type StartingPoint, type Store } from "../../../consumer-kit/src/index.ts";
 import { withStream } from "../client/stream.ts";
+import { clientConfigOf } from "../client/target.ts";
 import type { ClientFlags } from "../client-flags.ts";
 import { type Opening, openStore } from "../groups/store-url.ts";
-import { withStore } from "../groups/target.ts";
 import type { Code } from "../lambda/code/code.ts";
 import { nodeCode } from "../lambda/code/node.ts";
 import { commandCode } from "../lambda/code/program.ts";
@@ -62,30 +63,35 @@ export async function invoke(stream: string, target: Target, flags: InvokeFlags)
     say: note,
   });
 
-  const { store: url } = flags;
-  const open = async (opening: Opening): Promise<Store> =>
-    url ? openStore(url, { ...opening, mayCreate: true }) : memoryStore();
-  await withStore(flags, open, async (store) => {
+  const store = await storeOf(flags);
+  try {
     await removeKilledWorkers(store, StreamARN, flags.group);
     const trigger = new Trigger(host, triggerOptionsOf(stream, OpenShardCount, store, flags));
+    await host.start();
+    onInterrupt(() => {
+      void trigger.consumer.stop();
+      host.drain();
+    });
     const what = "file" in target ? `${flags.export} of ${label}` : label;
-    await run(host, trigger, `Invoking ${what} on ${stream}.`).finally(() => host.close());
-  });
+    // A failure to start is reported by run().
+    trigger.consumer.ready().then(
+      () => note(`Invoking ${what} on ${stream}. Ctrl-C stops.`),
+      () => {},
+    );
+    await trigger.run();
+    note(trigger.totals());
+  } finally {
+    await host.close();
+    await store.close();
+  }
 }
 
-async function run(host: FunctionHost, trigger: Trigger, greeting: string): Promise<void> {
-  await host.start();
-  onInterrupt(() => {
-    void trigger.consumer.stop();
-    host.drain();
+async function storeOf(flags: InvokeFlags): Promise<Store> {
+  if (!flags.store) return memoryStore();
+  const clientConfig = clientConfigOf(flags) as Opening["clientConfig"];
+  return openStore(flags.store, { clientConfig, mayCreate: true }).catch((error: Error) => {
+    throw new Error(withoutPasswords(error.message));
   });
-  // A failure to start is reported by run().
-  trigger.consumer.ready().then(
-    () => note(`${greeting} Ctrl-C stops.`),
-    () => {},
-  );
-  await trigger.run();
-  note(trigger.totals());
 }
 
 function triggerOptionsOf(
