@@ -36,7 +36,7 @@ const POINT_BYTES = 260;
 const VALUES_BYTES = 200;
 const VALUE_BYTES = 70;
 
-/** A point that has this many different values rounds any more, so that there are few left to come. */
+/** A point that has this many different values rounds further ones, which bounds how many it holds. */
 const MAX_EXACT_VALUES = 1_000;
 const ROUNDED_DIGITS = 3;
 
@@ -93,8 +93,8 @@ export class MetricHistory {
   }
 
   /**
-   * As `add`, for a lone metric. A point with the time and unit of its newest joins that one. Kept
-   * apart, the values of a busy minute would push each other out, and leave its sum too low.
+   * Adds a lone metric's point, or joins it to the metric's newest if the time and unit are the same.
+   * As separate points, the values of a busy minute would push each other out, and spoil its sum.
    */
   merge(group: MetricGroup, point: Point): void {
     const newest = this.#series.get(keyOf(group))?.newest?.point;

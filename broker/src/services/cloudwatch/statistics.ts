@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../../common/src/maps.ts";
 import type { Owner } from "../../kernel/caller.ts";
 import {
   type Metric,
@@ -93,10 +94,10 @@ export function datapointsOf(
     const isWanted = point.timeMs >= startMs && point.timeMs < endMs && hasSamples(point, index);
     if (!isWanted || unit !== (wantedUnit ?? unit)) continue;
     const timeMs = point.timeMs - ((point.timeMs - startMs) % periodMs);
-    const key = `${timeMs} ${unit}`;
-    const datapoint = datapoints.get(key) ?? new Datapoint(timeMs, unit);
-    datapoints.set(key, datapoint);
-    datapoint.add(point, index);
+    getOrInsert(datapoints, `${timeMs} ${unit}`, () => new Datapoint(timeMs, unit)).add(
+      point,
+      index,
+    );
   }
   return [...datapoints.values()].sort((a, b) => a.timeMs - b.timeMs);
 }

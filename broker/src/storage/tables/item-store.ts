@@ -1,4 +1,5 @@
 import type { Statement } from "better-sqlite3";
+import { getOrInsert } from "../../../../common/src/maps.ts";
 import { checksumOf, verify } from "../checksum.ts";
 import type { Store } from "../store.ts";
 import type { Item } from "./item.ts";
@@ -48,7 +49,7 @@ const blob = (key: Key): Buffer => Buffer.from(key, "latin1");
 export class ItemStore {
   readonly #store: Store;
   readonly #sql;
-  /** Of the indexes that have been counted, which takes a scan. Writes keep them true. */
+  /** Counting an index takes a scan, so it is done once, and writes then keep the result up to date. */
   readonly #totals = new Map<number, Totals>();
 
   constructor(store: Store) {
@@ -93,9 +94,7 @@ export class ItemStore {
   }
 
   totals(serial: number): Readonly<Totals> {
-    const totals = this.#totals.get(serial) ?? this.count(serial, EVERY_KEY);
-    this.#totals.set(serial, totals);
-    return totals;
+    return getOrInsert(this.#totals, serial, () => this.count(serial, EVERY_KEY));
   }
 
   count(serial: number, { start, end }: KeyRange): Totals {
@@ -142,7 +141,7 @@ export class ItemStore {
   }
 
   #addToTotals({ serial, bytes }: IndexEntry, sign: 1 | -1): void {
-    // They may be counted between now and a rollback, so this holds even if they are not yet.
+    // Even if the index has not been counted yet: a count made before a rollback would include this.
     this.#store.afterRollback(this.#forgetTotals);
     const totals = this.#totals.get(serial);
     if (totals === undefined) return;

@@ -54,7 +54,7 @@ export const getMetricData = defineOperation({
     if (new Set(queries.map(({ Id }) => Id)).size < queries.length) {
       throw validationError("The values for parameter Id in MetricDataQueries are not unique.");
     }
-    // A page is a stretch of time, the same for every query. A rank is a time in the order asked for.
+    // Each page covers the same times for every query. A rank is a time, negated if the newest come first.
     const direction = input.ScanBy === "TimestampAscending" ? 1 : -1;
     const rankOf = ({ timeMs }: Value): number => timeMs * direction;
     const firstRank = NextToken ? openPageToken(NextToken) : -Infinity;

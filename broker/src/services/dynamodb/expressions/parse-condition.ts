@@ -28,7 +28,7 @@ export const OPERAND_TYPES: Partial<Record<Test, readonly Type[]>> = {
 
 const SIZED_TYPES: readonly Type[] = ["S", "B", "L", "M", ...SET_TYPES];
 
-/** A parenthesis can open either, and which it was is known only when it has closed. */
+/** Parentheses can hold a condition or an operand, and the parser learns which only at their end. */
 type Node = Condition | Operand;
 
 /** From the loosest binding to the tightest: OR, AND, NOT, then comparisons and functions. */

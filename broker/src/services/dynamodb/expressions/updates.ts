@@ -50,7 +50,7 @@ function updateList(list: readonly Value[], update: Update, item: Item): Value[]
   return elements.filter((element) => element !== undefined);
 }
 
-/** Undefined, taken or given, is a value that is not there. */
+/** `value` and the result are undefined where there is no value. */
 function updateValue(
   value: Value | undefined,
   { leaf, children }: Branch<Action>,

@@ -15,7 +15,7 @@ const WRITE_UNIT_BYTES = KIB;
 
 const unitsFor = (bytes: number, unitBytes: number) => Math.max(1, Math.ceil(bytes / unitBytes));
 
-/** What reading so many bytes counts as. */
+/** A read is charged in whole units of 4 KB. */
 export function bytesCharged(bytes: number): number {
   return unitsFor(bytes, READ_UNIT_BYTES) * READ_UNIT_BYTES;
 }

@@ -23,9 +23,8 @@ export function collectionMetrics({ table, keyed }: Write): Output | undefined {
   const gibibytes = (measure: (serial: number) => Totals): number =>
     Math.floor(sum([primary, ...locals], ({ serial }) => measure(serial).bytes) / GIB);
   // Measuring a collection reads all its keys, and there is no need while the whole table is small.
-  const lower =
-    gibibytes((serial) => items.totals(serial)) &&
-    gibibytes((serial) => items.count(serial, range));
+  const isSmall = gibibytes((serial) => items.totals(serial)) === 0;
+  const lower = isSmall ? 0 : gibibytes((serial) => items.count(serial, range));
   return {
     ItemCollectionKey: itemOutput(key),
     SizeEstimateRangeGB: [new Float(lower), new Float(lower + 1)],

@@ -25,7 +25,7 @@ export interface ItemAddress {
 export interface Write extends ItemAddress {
   /** An item that has the key's attributes. */
   readonly keyed: Item;
-  /** What the item becomes. Undefined, taken or given, is no item. */
+  /** What the item becomes. `old` and the result are undefined where there is no item. */
   next(old: KeyedItem | undefined): KeyedItem | undefined;
 }
 

@@ -66,7 +66,7 @@ export function checkPrimaryKeyOf(item: Item, primary: Index): void {
   }
 }
 
-/** An attribute that is as it was passes, since an index added later may have left the item out. */
+/** Unchanged attributes are not checked: an item that is older than the index may not fit it. */
 export function checkIndexKeysOf(item: Item, index: SecondaryIndex, old?: Item): void {
   for (const attribute of keyAttributes(index)) {
     const { name, type } = attribute;
