@@ -1,16 +1,18 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { InternalFailureException, ListStreamsCommand } from "@aws-sdk/client-kinesis";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { Connection } from "../src/client/connection.ts";
 import { isRetryable } from "../src/client/errors.ts";
 
 const DATE = "Tue, 01 Jan 2030 00:00:07 GMT";
+const credentials = { accessKeyId: "local", secretAccessKey: "local" };
 
 /** Its every call gets this reply, with no network. */
 function answeredBy(statusCode, headers, body = {}) {
   const handle = async () => ({
     response: { statusCode, headers, body: Buffer.from(JSON.stringify(body)) },
   });
-  const credentials = { accessKeyId: "local", secretAccessKey: "local" };
   const endpoint = "http://127.0.0.1:9";
   return new Connection({
     clientConfig: { endpoint, region: "us-east-1", credentials, requestHandler: { handle } },
@@ -41,6 +43,32 @@ describe("a reply's headers", () => {
     expect(connection).toMatchObject({ lastStamp: { timeMs: 5 }, hasWorked: false });
     expect(isRetryable(error, { hasWorked: true })).toBe(false);
   });
+});
+
+it("keeps a connection for each of hundreds of shards", async () => {
+  const CALLS = 300;
+  const waiting = [];
+  const server = createServer((_, response) => {
+    if (waiting.push(response) === CALLS) for (const each of waiting.splice(0)) each.end("{}");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const endpoint = `http://127.0.0.1:${server.address().port}`;
+  const connection = new Connection({
+    clientConfig: { endpoint, region: "us-east-1", credentials },
+  });
+  onTestFinished(() => {
+    connection.close();
+    server.close();
+  });
+  let opened = 0;
+  server.on("connection", () => opened++);
+
+  for (let round = 0; round < 2; round++) {
+    await Promise.all(
+      Array.from({ length: CALLS }, () => connection.send(new ListStreamsCommand())),
+    );
+  }
+  expect(opened).toBe(CALLS);
 });
 
 it("a server's fault with no status, as inside an event stream, is retryable", () => {

@@ -115,6 +115,18 @@ describe("workers", () => {
     expect(countsOf(groups)).toBe("2,2");
   });
 
+  it("take all their leases before they read, which would hold the rest up", async () => {
+    const { start, store } = await setUp({ shards: 50 });
+    let takenAtMs = Infinity;
+    const timed = intercepted(store, (call, method, partition) => {
+      if (isLeaseWrite(method, partition)) takenAtMs = nowMs();
+      return call();
+    });
+    const consumer = start({ store: timed });
+    await until(() => consumer.calls("GetShardIterator").length === 50);
+    expect(consumer.calls("GetShardIterator")[0].atMs).toBeGreaterThan(takenAtMs);
+  });
+
   it("make as few store calls when idle on many shards as on one", async () => {
     const { start, store } = await setUp({ shards: 50 });
     const calls = [];

@@ -167,7 +167,8 @@ export function ownsTransport({
 
 /** The SDK's default for Kinesis is a new HTTP/2 connection per call and three attempts at each. */
 function createClient(config: KinesisClientConfig = {}): KinesisClient {
-  const agent = { maxSockets: Number.POSITIVE_INFINITY, timeout: IDLE_CONNECTION_MS };
+  // Each shard may have a call under way, and Node would keep only 256 connections for the next.
+  const agent = { maxSockets: Infinity, maxFreeSockets: Infinity, timeout: IDLE_CONNECTION_MS };
   return new KinesisClient({
     ...config,
     maxAttempts: 1,

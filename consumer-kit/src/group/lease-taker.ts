@@ -1,10 +1,11 @@
 import { isNamed } from "../../../common/src/client/errors.ts";
+import type { ListedShard } from "../../../common/src/client/list-shards.ts";
 import { mayPass, NotYetError } from "../errors.ts";
 import { expiredUnfinished } from "../shard/expiry-watch.ts";
 import { allSettled } from "../support/all-settled.ts";
 import { Ticker } from "../support/ticker.ts";
 import type { WorkerContext } from "../worker-context.ts";
-import type { LeaseState, Origin, WorkerState } from "./entries.ts";
+import type { Origin, WorkerState } from "./entries.ts";
 import type { Leases } from "./group-store.ts";
 import type { HeldShards } from "./held-shards.ts";
 import { Lease } from "./lease.ts";
@@ -82,7 +83,7 @@ export class LeaseTaker {
   }
 
   async #acquire(wanted: readonly string[], origin: Origin): Promise<void> {
-    const { stream } = this.#context;
+    const { stream, membership } = this.#context;
     const leases = await this.#readWithParents(wanted, origin);
     const lineage = new Lineage(stream, leases, origin);
     const settled = wanted.filter((id) => lineage.isSettled(id));
@@ -98,12 +99,25 @@ export class LeaseTaker {
     };
     const free = await this.#unclaimed(wanted.filter(isDue), leases);
     if (free.length === 0 || stream.signal.aborted) return;
+    // Claimed before it is taken, so that nobody can find our lease and think it void.
+    this.#taking = free;
+    const isClaimed = await membership.publish();
+    const { lapses } = membership;
+    const taken: [ListedShard, Lease][] = [];
+    const take = async (shardId: string): Promise<void> => {
+      const shard = stream.shards.get(shardId);
+      if (shard) {
+        const lease = await this.#take(shard, leases, lineage);
+        if (lease) taken.push([shard, lease]);
+      } else await this.#writeOff(shardId, leases, lineage);
+    };
     try {
-      // Claimed before it is taken, so that nobody can find our lease and think it void.
-      this.#taking = free;
-      if (!(await this.#context.membership.publish())) return;
-      await allSettled(free.map((shardId) => this.#take(shardId, leases, lineage, origin)));
+      if (isClaimed) await allSettled(free.map(take));
     } finally {
+      // None starts sooner, since the reads of hundreds of shards would slow the remaining writes.
+      for (const [shard, lease] of membership.lapses === lapses ? taken : []) {
+        this.#held.start(shard, lease, startOf(origin, shard.shardId), origin.streamCreatedAtMs);
+      }
       this.#taking = [];
     }
   }
@@ -158,26 +172,23 @@ export class LeaseTaker {
     return shardIds.filter((id) => !claimed.has(id));
   }
 
-  async #take(shardId: string, leases: Leases, lineage: Lineage, origin: Origin): Promise<void> {
-    const { store, settings, stream, membership } = this.#context;
+  async #take(shard: ListedShard, leases: Leases, lineage: Lineage): Promise<Lease | undefined> {
+    const { store, settings } = this.#context;
+    const { shardId } = shard;
     const { version = 0, state: previous } = leases.get(shardId) ?? {};
     const epoch = (previous?.epoch ?? 0) + 1;
-    const shard = stream.shards.get(shardId);
-    if (!shard) {
-      const progress = lineage.progressOf(shardId);
-      return progress && this.#writeOff(shardId, version, { ...progress, epoch });
-    }
     const state = { ...lineage.resumePointOf(shard), owner: settings.workerId, epoch };
-    const { lapses } = membership;
-    if (!(await store.putLease(shardId, version, state)) || membership.lapses !== lapses) return;
-    const lease = new Lease(this.#context, shardId, version + 1, state);
-    this.#held.start(shard, lease, startOf(origin, shardId), origin.streamCreatedAtMs);
+    const isTaken = await store.putLease(shardId, version, state);
+    return isTaken ? new Lease(this.#context, shardId, version + 1, state) : undefined;
   }
 
   /** The gap is reported only once the last owner is fenced off, and before it can be forgotten. */
-  async #writeOff(shardId: string, version: number, lease: LeaseState): Promise<void> {
+  async #writeOff(shardId: string, leases: Leases, lineage: Lineage): Promise<void> {
     const { store, reporter } = this.#context;
-    const fenced = { ...lease, owner: undefined };
+    const progress = lineage.progressOf(shardId);
+    if (!progress) return;
+    const version = leases.get(shardId)?.version ?? 0;
+    const fenced = { ...progress, owner: undefined, epoch: progress.epoch + 1 };
     if (!(await store.putLease(shardId, version, fenced))) return;
     reporter.gap(expiredUnfinished(shardId));
     await store.putLease(shardId, version + 1, { ...fenced, finished: true });
