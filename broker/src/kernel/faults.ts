@@ -88,8 +88,8 @@ const errorType = matching("an error type, such as InternalFailure", /^[A-Z][A-Z
 export class Faults {
   readonly #services: readonly ServiceName[];
   readonly #random: () => number;
-  readonly #ids = new WeakMap<Fault, number>();
-  #faults: Fault[] = [];
+  /** By id, oldest first. */
+  readonly #faults = new Map<number, Fault>();
   #lastId = 0;
 
   constructor(services: readonly ServiceName[], random: () => number) {
@@ -98,42 +98,41 @@ export class Faults {
   }
 
   get isEmpty(): boolean {
-    return this.#faults.length === 0;
+    return this.#faults.size === 0;
   }
 
   add(fault: Fault): void {
     this.#check(fault);
     const index = fault.shardId === undefined ? undefined : parseShardId(fault.shardId);
     const added = { ...fault, ...(index !== undefined && { shardId: formatShardId(index) }) };
-    this.#faults.push(added);
-    this.#ids.set(added, ++this.#lastId);
+    this.#faults.set(++this.#lastId, added);
   }
 
   list(): Fault[] {
-    return structuredClone(this.#faults);
+    return structuredClone([...this.#faults.values()]);
   }
 
   /** Of the faults in `list`, in the same order. */
   ids(): number[] {
-    return this.#faults.map((fault) => this.#ids.get(fault) as number);
+    return [...this.#faults.keys()];
   }
 
   remove(id: number): void {
-    this.#faults = this.#faults.filter((fault) => this.#ids.get(fault) !== id);
+    this.#faults.delete(id);
   }
 
   clear(): void {
-    this.#faults = [];
+    this.#faults.clear();
   }
 
   /** Delays add up. Of the faults that end a call, the oldest strikes and the others wait. */
   strikeCall(service: string, operation: string, target: CallTarget): FaultEffect {
     const effect: FaultEffect = { delayMs: 0 };
-    for (const fault of this.#faults) {
+    for (const [id, fault] of this.#faults) {
       if ((fault.service ?? DEFAULT_SERVICE) !== service || pageOperationsOf(fault)) continue;
       const endsCall = fault.error !== undefined || fault.drop !== undefined;
       if (endsCall && (effect.error ?? effect.drop) !== undefined) continue;
-      if (strikesEntries(fault, operation) || !this.#strikes(fault, operation, target)) continue;
+      if (strikesEntries(fault, operation) || !this.#strikes(id, operation, target)) continue;
       effect.delayMs = Math.min(effect.delayMs + (fault.delayMs ?? 0), MAX_DELAY_MS);
       effect.error ??= fault.error;
       effect.drop ??= fault.drop;
@@ -143,22 +142,24 @@ export class Faults {
 
   /** The fault, if any, that fails one entry of a Kinesis call on a list of records or receipt handles. */
   strikeEntry(operation: string, stream: NamedStream, shardId?: string): Fault | undefined {
-    const target = targetIn(stream, shardId);
-    return this.#faults.find(
-      (fault) => strikesEntries(fault, operation) && this.#strikes(fault, operation, target),
-    );
+    for (const [id, fault] of this.#faults) {
+      if (!strikesEntries(fault, operation)) continue;
+      if (this.#strikes(id, operation, targetIn(stream, shardId))) return fault;
+    }
+    return undefined;
   }
 
   /** The fault, if any, that spoils one GetRecords reply or fan-out event. */
   strikePage(operation: string, stream: NamedStream, shardId: string): Fault | undefined {
-    return this.#faults.find(
-      (fault) =>
-        pageOperationsOf(fault)?.includes(operation) &&
-        this.#strikes(fault, operation, targetIn(stream, shardId)),
-    );
+    for (const [id, fault] of this.#faults) {
+      if (!pageOperationsOf(fault)?.includes(operation)) continue;
+      if (this.#strikes(id, operation, targetIn(stream, shardId))) return fault;
+    }
+    return undefined;
   }
 
-  #strikes(fault: Fault, operation: string, target: CallTarget): boolean {
+  #strikes(id: number, operation: string, target: CallTarget): boolean {
+    const fault = this.#faults.get(id) as Fault;
     const { stream, streamArn, shardIds, tables } = target;
     const strikes =
       (fault.operation ?? operation) === operation &&
@@ -166,9 +167,7 @@ export class Faults {
       (fault.shardId === undefined || shardIds.includes(fault.shardId)) &&
       (fault.table === undefined || tables?.includes(fault.table) === true) &&
       this.#random() < (fault.probability ?? 1);
-    if (strikes && fault.times !== undefined && --fault.times === 0) {
-      this.#faults = this.#faults.filter((other) => other !== fault);
-    }
+    if (strikes && fault.times !== undefined && --fault.times === 0) this.remove(id);
     return strikes;
   }
 
@@ -213,7 +212,7 @@ export class Faults {
     if (fault.error !== undefined && fault.drop !== undefined) {
       throw new BrokerError("A fault cannot both answer with an error and drop the connection.");
     }
-    if (this.#faults.length >= MAX_FAULTS) {
+    if (this.#faults.size >= MAX_FAULTS) {
       throw new BrokerError(`There are already ${MAX_FAULTS} faults. Clear them first.`);
     }
   }

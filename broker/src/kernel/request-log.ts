@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../common/src/maps.ts";
 import type { Runtime } from "../../../common/src/runtime.ts";
 import { DEFAULT_ACCOUNT_ID, type Owner } from "./caller.ts";
 import type { Clock } from "./clock.ts";
@@ -105,10 +106,10 @@ export class RequestLog {
   }
 
   #countOf(service: string | undefined, operation: string | undefined, status: number): CallCount {
-    const counts = this.#counts.get(operation) ?? [];
+    const counts = getOrInsert(this.#counts, operation, (): CallCount[] => []);
     for (const each of counts) if (each.status === status && each.service === service) return each;
     const first = { service, operation, status, count: 0 };
-    this.#counts.set(operation, [...counts, first]);
+    counts.push(first);
     return first;
   }
 }

@@ -1,4 +1,5 @@
 import type { Database, Statement } from "better-sqlite3";
+import { getOrInsert } from "../../../common/src/maps.ts";
 
 const DELIVERY = `phase, arrival_ms AS arrivalMs, shard, position, hidden_until_ms AS hiddenUntilMs,
   received_ms AS receivedMs, first_received_ms AS firstReceivedMs, receive_count AS receiveCount, receipt`;
@@ -61,16 +62,10 @@ export class QueueTables {
   }
 
   summary(queue: number): QueueSummary {
-    let summary = this.#summaries.get(queue);
-    if (summary === undefined) {
-      const { counts, cursors } = this.statements;
-      summary = {
-        counts: new Map(counts.all(queue) as [number, number][]),
-        cursors: new Map(cursors.all(queue) as [number, number][]),
-      };
-      this.#summaries.set(queue, summary);
-    }
-    return summary;
+    return getOrInsert(this.#summaries, queue, () => ({
+      counts: new Map(this.statements.counts.all(queue) as [number, number][]),
+      cursors: new Map(this.statements.cursors.all(queue) as [number, number][]),
+    }));
   }
 
   forgetSummary(queue: number): void {

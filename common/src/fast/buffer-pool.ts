@@ -1,4 +1,5 @@
 import { KIB, MIB } from "../limits.ts";
+import { getOrInsert } from "../maps.ts";
 
 /** Smaller buffers are quick to get anyway. */
 export const MIN_POOLED_BYTES = 16 * KIB;
@@ -28,7 +29,5 @@ export function giveBack({ buffer: memory }: Buffer): void {
   const capacity = memory.byteLength;
   if (!lent.delete(memory) || spareBytes + capacity > MAX_SPARE_BYTES) return;
   spareBytes += capacity;
-  const others = spares.get(capacity);
-  if (others === undefined) spares.set(capacity, [memory]);
-  else others.push(memory);
+  getOrInsert(spares, capacity, (): ArrayBufferLike[] => []).push(memory);
 }

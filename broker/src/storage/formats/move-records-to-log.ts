@@ -175,7 +175,7 @@ class Mover {
   }
 
   #write(): void {
-    this.#file ??= this.#upgrade.folder.create(this.#segment.logName);
+    this.#file ??= this.#upgrade.folder.open(this.#segment.logName);
     this.#file.append(this.#buffer.bytes);
     for (const range of this.#buffer.ranges) {
       range.log.lastExtent = this.#segment.addRange(range, range.log.lastExtent);

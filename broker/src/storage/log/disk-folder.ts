@@ -31,7 +31,7 @@ export function syncNames(path: string): void {
 export class DiskFolder implements Folder {
   readonly #path: string;
   /** The files that are open for reading, oldest first. */
-  readonly #open = new Map<string, number>();
+  readonly #readers = new Map<string, number>();
 
   constructor(path: string) {
     this.#path = path;
@@ -41,12 +41,8 @@ export class DiskFolder implements Folder {
     return readdirSync(this.#path);
   }
 
-  create(name: string): GrowingFile {
-    return this.resume(name, 0);
-  }
-
-  resume(name: string, sizeBytes: number): GrowingFile {
-    const file = new DiskFile(join(this.#path, name), sizeBytes);
+  open(name: string, keptBytes = 0): GrowingFile {
+    const file = new DiskFile(join(this.#path, name), keptBytes);
     try {
       syncNames(this.#path);
     } catch (error) {
@@ -57,7 +53,7 @@ export class DiskFolder implements Folder {
   }
 
   read(name: string, position: number, length: number): Buffer {
-    const descriptor = this.#open.get(name) ?? this.#openToRead(name);
+    const descriptor = this.#readers.get(name) ?? this.#openToRead(name);
     if (descriptor === undefined) return Buffer.alloc(0);
     const bytes = takeBuffer(length);
     for (let done = 0; done < length; ) {
@@ -79,21 +75,22 @@ export class DiskFolder implements Folder {
   }
 
   close(): void {
-    for (const name of this.#open.keys()) this.#close(name);
+    for (const name of this.#readers.keys()) this.#close(name);
   }
 
   #openToRead(name: string): number | undefined {
     const path = join(this.#path, name);
     if (!existsSync(path)) return undefined;
-    if (this.#open.size >= MAX_OPEN_FILES) this.#close(this.#open.keys().next().value as string);
+    if (this.#readers.size >= MAX_OPEN_FILES)
+      this.#close(this.#readers.keys().next().value as string);
     const descriptor = openSync(path, "r");
-    this.#open.set(name, descriptor);
+    this.#readers.set(name, descriptor);
     return descriptor;
   }
 
   #close(name: string): void {
-    const descriptor = this.#open.get(name);
+    const descriptor = this.#readers.get(name);
     if (descriptor !== undefined) closeSync(descriptor);
-    this.#open.delete(name);
+    this.#readers.delete(name);
   }
 }

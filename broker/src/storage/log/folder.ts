@@ -1,10 +1,8 @@
 /** Where the log keeps its files: on disk, or in memory. */
 export interface Folder {
   names(): string[];
-  /** Replaces any file of that name. The name is durable on return. */
-  create(name: string): GrowingFile;
-  /** Goes on with a file from `sizeBytes`. What lies before that is durable on return. */
-  resume(name: string, sizeBytes: number): GrowingFile;
+  /** Opens or makes a file, and cuts it to `keptBytes`. Those and its name are durable on return. */
+  open(name: string, keptBytes?: number): GrowingFile;
   /** Returns less at the end of the file, and nothing if there is no such file. */
   read(name: string, position: number, length: number): Buffer;
   remove(name: string): Promise<void>;

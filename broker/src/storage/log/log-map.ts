@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../../common/src/maps.ts";
 import type { LogKey } from "./range-header.ts";
 
 /** Something for each shard's log. */
@@ -14,9 +15,9 @@ export class LogMap<Value> {
   }
 
   set({ stream, shard }: LogKey, value: Value): void {
-    const byShard = this.#byStream.get(stream) ?? new Map<number, Value>();
+    const byShard = getOrInsert(this.#byStream, stream, () => new Map<number, Value>());
     if (!byShard.has(shard)) this.#size += 1;
-    this.#byStream.set(stream, byShard.set(shard, value));
+    byShard.set(shard, value);
   }
 
   delete({ stream, shard }: LogKey): void {

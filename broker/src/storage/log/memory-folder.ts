@@ -50,16 +50,10 @@ export class MemoryFolder implements Folder {
     return [...this.#files.keys()];
   }
 
-  create(name: string): GrowingFile {
+  /** Only a restart keeps any bytes, and memory has none. */
+  open(name: string): GrowingFile {
     const file = new MemoryFile();
     this.#files.set(name, file);
-    return file;
-  }
-
-  resume(name: string, sizeBytes: number): GrowingFile {
-    const kept = this.read(name, 0, sizeBytes);
-    const file = this.create(name);
-    if (kept.length > 0) file.append(kept);
     return file;
   }
 

@@ -81,7 +81,7 @@ export class Reclaimer {
   *#compact(old: Segment): Steps {
     const copy = this.#segments.newSegment();
     const moved = new Map<Extent, Extent>();
-    const file = this.#folder.create(copy.logName);
+    const file = this.#folder.open(copy.logName);
     try {
       for (const bytes of this.#copyInSteps(old, copy, moved)) {
         if (bytes.length > 0) file.append(bytes);

@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../../../common/src/maps.ts";
 import { LogMap } from "./log-map.ts";
 import { LogStarts } from "./log-starts.ts";
 import { LogWriter, type WriterOptions } from "./log-writer.ts";
@@ -79,10 +80,7 @@ export class RecordLog {
   }
 
   #keepUnopened(extents: readonly Extent[]): void {
-    for (const extent of extents) {
-      const earlier = this.#unopened.get(extent);
-      if (earlier === undefined) this.#unopened.set(extent, [extent]);
-      else earlier.push(extent);
-    }
+    for (const extent of extents)
+      getOrInsert(this.#unopened, extent, (): Extent[] => []).push(extent);
   }
 }

@@ -37,7 +37,7 @@ export function writeIndex(folder: Folder, segment: Segment): void {
   }
   finishBlock(COUNT_BYTES, at);
 
-  const file = folder.create(segment.indexName);
+  const file = folder.open(segment.indexName);
   try {
     file.append(bytes);
   } finally {

@@ -63,7 +63,7 @@ export class Segments {
     }
     this.#unlisted = [...names];
     if (unsealed === undefined) return;
-    this.#active = { segment: unsealed, file: folder.resume(unsealed.logName, unsealed.sizeBytes) };
+    this.#active = { segment: unsealed, file: folder.open(unsealed.logName, unsealed.sizeBytes) };
     // Its last records may never have been acknowledged, but from now on they can be read.
     this.noteDurable();
   }
@@ -86,7 +86,7 @@ export class Segments {
     const { database, folder, marks, transactions } = this.#parts;
     this.seal();
     const segment = this.newSegment();
-    const file = folder.create(segment.logName);
+    const file = folder.open(segment.logName);
     try {
       transactions.transaction(() => saveSegment(database, segment.id, null));
     } catch (error) {

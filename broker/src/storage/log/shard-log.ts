@@ -125,11 +125,12 @@ export class ShardLog implements Appendable {
   }
 
   first(position: number, sinceMs: number): StoredRecord | undefined {
-    const place = this.#find(position, sinceMs);
-    if (place === undefined) return undefined;
-    const range = this.#parts.reader.range(place.extent, place.row);
-    this.#parts.reader.keep(place.extent, range);
-    return new StoredRecord(range, place.position - range.firstPosition);
+    let first: StoredRecord | undefined;
+    this.scan(position, sinceMs, (record) => {
+      first = record;
+      return false;
+    });
+    return first;
   }
 
   /** Appends a write that gives up the records before `position` once it is durable. */

@@ -60,27 +60,16 @@ export function parseIterator(text: string): ShardIterator {
   // AWS takes an iterator with the quotes that it had in the CLI's JSON output.
   const fields = ITERATORS.open(text.replace(/^"(.*)"$/, "$1"));
   if (fields === undefined) throw invalidArgument("Invalid ShardIterator.");
-  const [
-    accountId,
-    streamName,
-    streamSerial,
-    streamCreatedAtMs,
-    shardIndex,
-    position,
-    reachedMs,
-    issuedAtMs,
-    chain,
-  ] = fields;
   return {
-    accountId,
-    streamName,
-    streamSerial,
-    streamCreatedAtMs,
-    shardIndex,
-    position,
-    reachedMs,
-    issuedAtMs,
-    chain,
+    accountId: fields[0],
+    streamName: fields[1],
+    streamSerial: fields[2],
+    streamCreatedAtMs: fields[3],
+    shardIndex: fields[4],
+    position: fields[5],
+    reachedMs: fields[6],
+    issuedAtMs: fields[7],
+    chain: fields[8],
   };
 }
 
