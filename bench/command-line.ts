@@ -9,7 +9,6 @@ import { figure, printHeader, printRow, spread } from "./support/table.ts";
 
 const LINES = 500_000;
 const SAMPLE_RECORDS = 1_000_000;
-const EXPORTED_RECORDS = 65_536;
 
 const LOADS = [
   "--rate 200k --size 100",
@@ -154,10 +153,11 @@ async function lines(): Promise<void> {
 
 async function copy(): Promise<void> {
   const round = (run: Runner): Record<string, Run> => {
-    run("load", "s", `--rate=${EXPORTED_RECORDS / 4}`, "--duration=4s", "--size=4KB");
+    const filled = run("load", "s", "--rate=16384", "--duration=4s", "--size=4KB", "--json");
+    const { accepted } = JSON.parse(outputOf(filled));
     const exported = run("export", "s");
     const imported = run("import", "copy", exported.outputPath, "--json");
-    return { "`export`": exported, "`import`": checked(imported, statedCount, EXPORTED_RECORDS) };
+    return { "`export`": exported, "`import`": checked(imported, statedCount, accepted) };
   };
   const flags = ["--stream=s:8", "--stream=copy:8", "--no-throttle"];
   printRuns(await repeat(() => withBroker(flags, round)));

@@ -19,6 +19,7 @@ const WORKLOADS: Record<string, Workload> = {
 
 interface Case {
   readonly counts: boolean;
+  readonly hasShardMetrics?: boolean;
   readonly pages: ((port: number, stream: string, onFrame: () => void) => Promise<Close>)[];
 }
 
@@ -26,11 +27,12 @@ const CASES: Record<string, Case> = {
   "Off again": { counts: false, pages: [] },
   Default: { counts: true, pages: [] },
   "Console open": { counts: true, pages: [watchingPage] },
-  Tailing: { counts: true, pages: [tailingPage] },
-  "With 4 slow and 4 stalled pages": {
+  "9 pages: tailing, slow and stalled": {
     counts: true,
-    pages: [watchingPage, ...Array(4).fill([slowPage, stalledPage]).flat()],
+    pages: [tailingPage, ...Array(4).fill([slowPage, stalledPage]).flat()],
   },
+  // Last, since it stays on.
+  "Shard-level CloudWatch metrics": { counts: true, pages: [], hasShardMetrics: true },
 };
 
 async function compare(cli: string, workload: Workload): Promise<string[]> {
@@ -44,7 +46,12 @@ async function compare(cli: string, workload: Workload): Promise<string[]> {
   return [figure(results[0]?.[0] ?? 0), ...results.map(([off, on]) => (on / off).toFixed(3))];
 }
 
-async function run(load: SwitchedLoad, { counts, pages }: Case): Promise<[number, number]> {
+async function run(load: SwitchedLoad, each: Case): Promise<[number, number]> {
+  const { counts, pages, hasShardMetrics } = each;
+  if (hasShardMetrics) {
+    await load.call("EnableEnhancedMonitoring", { StreamName: STREAM, ShardLevelMetrics: ["ALL"] });
+    await load.run(WARM_UP_MS, true);
+  }
   let frameMs: number | undefined;
   const onFrame = (): void => {
     frameMs = performance.now();

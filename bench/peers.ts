@@ -115,9 +115,12 @@ for (const [title, row] of Object.entries(ROWS)) {
   );
   const rates = results.map((each) => each.filter((rate) => rate !== undefined));
   const theirs = rates[ourNames.length] ?? [];
+  // Above 1x is always better, so a time's ratio is the other way up.
+  const against = (ours: number[]): string =>
+    title === START ? ratio(theirs, ours) : ratio(ours, theirs);
   printRow(
     title,
     ...rates.map((each) => (each.length > 0 ? spread(each) : "")),
-    ...compared.map((_, index) => (theirs.length > 0 ? ratio(rates[index] ?? [], theirs) : "")),
+    ...compared.map((_, index) => (theirs.length > 0 ? against(rates[index] ?? []) : "")),
   );
 }
