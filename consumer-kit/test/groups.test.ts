@@ -278,6 +278,22 @@ describe("rewinding a group", () => {
     );
   });
 
+  it("moves the group once, though the reply to its write is lost", async () => {
+    const kit = await setUp();
+    await kit.put(numbered(3));
+    const consumer = kit.start();
+    await consumer.caughtUp();
+    let puts = 0;
+    const store = intercepted(kit.store, async (call, method) => {
+      const result = await call();
+      if (method === "put" && puts++ === 0) await sleep(60_000);
+      return result;
+    });
+    await rewindGroup({ ...kit.group, store, to: "trim-horizon" });
+    await consumer.caughtUp();
+    expect(numbersOf(consumer.seen)).toEqual([0, 1, 2, 0, 1, 2]);
+  });
+
   it("keeps both of two rewinds made at once", async () => {
     const kit = await setUp({ shards: 2 });
     await kit.put(numbered(20));

@@ -202,6 +202,15 @@ describe("importing a KCL application", () => {
     expect([numbersOf(seen), heard.release]).toEqual([[0, 1], []]);
   });
 
+  it("succeeds when the store's driver repeats writes whose replies were lost", async () => {
+    const kit = await setUp();
+    const numbers = await kit.put(numbered(4));
+    const store = intercepted(kit.store, (call) => call().then(call));
+    expect(numbersOf(await importAndRead(kit, tableOf(kit, { 0: numbers[2] }), { store }))).toEqual(
+      [3],
+    );
+  });
+
   it("never overwrites a group, and leaves none if it is cut short", async () => {
     const kit = await setUp();
     const numbers = await kit.put(numbered(4));

@@ -19,6 +19,7 @@ import { GROUP_CHECKS, type GroupOptions, type StartingPoint, startingPoint } fr
 import type { Stream } from "../reading/stream.ts";
 import { retrying } from "../support/retry.ts";
 import { lookUp } from "./backlog.ts";
+import { confirmWrite } from "./confirm-write.ts";
 import { requireOrigin } from "./standing.ts";
 import { groupStoreOn, withStream } from "./with-stream.ts";
 
@@ -64,7 +65,9 @@ export async function rewindGroup(options: RewindOptions): Promise<void> {
     for (let isMoved = false; !isMoved; ) {
       const { version, state } = await requireOrigin(stream, store, options.group);
       const origin = await rewound(stream, state, options, askedAtMs);
-      isMoved = await retrying(stream, () => store.putOrigin(version, origin));
+      isMoved = await retrying(stream, () =>
+        confirmWrite(origin, store.putOrigin(version, origin), () => store.readOrigin()),
+      );
     }
   });
 }

@@ -16,6 +16,7 @@ import { GROUP_CHECKS, type GroupOptions } from "../../options.ts";
 import type { Stream } from "../../reading/stream.ts";
 import { allSettled } from "../../support/all-settled.ts";
 import { checkpointOf, type ShardCheckpoint } from "../checkpoints.ts";
+import { confirmWrite } from "../confirm-write.ts";
 import { gapsOf } from "../gaps.ts";
 import { groupStoreOn, withStream } from "../with-stream.ts";
 import { A_LEASE_TABLE, type KclLeaseTable } from "./lease-table.ts";
@@ -84,11 +85,15 @@ export async function importGroup(options: ImportOptions): Promise<ImportedGroup
     // Leases count only under an origin of their generation, so the last write makes the whole import.
     if (await store.readOrigin()) throw taken;
     const written = await allSettled(
-      Array.from(standing.leases, ([shardId, { state }]) =>
-        store.putLease(shardId, leftovers.get(shardId)?.version ?? 0, state),
-      ),
+      Array.from(standing.leases, ([shardId, { state }]) => {
+        const write = store.putLease(shardId, leftovers.get(shardId)?.version ?? 0, state);
+        return confirmWrite(state, write, () => store.readLease(shardId));
+      }),
     );
-    if (written.includes(false) || !(await store.putOrigin(0, standing.origin))) throw taken;
+    if (written.includes(false)) throw taken;
+    const { origin } = standing;
+    if (!(await confirmWrite(origin, store.putOrigin(0, origin), () => store.readOrigin())))
+      throw taken;
 
     const shards = Array.from(stream.shards.values(), (shard) => {
       const { shardId, state, checkpoint } = checkpointOf(shard, standing);
