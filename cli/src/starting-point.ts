@@ -28,5 +28,5 @@ function dateOf(text: string): Date | undefined {
   const day = /^\d{4}-\d\d-\d\d/.exec(text)?.[0];
   if (!day || Number.isNaN(Date.parse(text))) return undefined;
   // It would also take 31 February for a day in March.
-  return new Date(day).toISOString().startsWith(day) ? new Date(text) : undefined;
+  return new Date(day).toJSON()?.startsWith(day) ? new Date(text) : undefined;
 }

@@ -92,7 +92,7 @@ it("runs what cdk synth writes", async ({ folder }) => {
   });
   await dev.until(() => dev.lines.includes("Ready."));
   expect(dev.lines.join("\n")).toMatch(
-    /StreamSpecification \(DynamoDB Streams\).*JOBS is a stand-in.*DestinationConfig is not served/s,
+    /StreamSpecification \(DynamoDB Streams\).*JOBS is a stand-in.*failures.jsonl stands in for its DestinationConfig/s,
   );
   const [endpoint] = /http:\/\/\S+/.exec(dev.lines[0]);
   const [kinesis, dynamodb] = [new Kinesis({ endpoint }), new DynamoDB({ endpoint })];

@@ -47,7 +47,10 @@ const PROPERTIES = [
 /** The defaults are AWS's. */
 export function applicationOf(template: Template): Application {
   const application: Application = { functions: [], notRun: {} };
-  const mappings = template.resources("AWS::Lambda::EventSourceMapping").filter(readsKinesis);
+  const streamNames = template.resources("AWS::Kinesis::Stream").map(nameOf);
+  const mappings = template
+    .resources("AWS::Lambda::EventSourceMapping")
+    .filter((mapping) => readsKinesis(mapping, streamNames));
   const unmatched = new Set(mappings);
   for (const resource of template.resources(SAM_FUNCTION, "AWS::Lambda::Function")) {
     const own = mappings.filter((mapping) => targetOf(mapping) === nameOf(resource));
@@ -153,12 +156,12 @@ function samEventsOf({ id, properties }: Resource): Event[] {
 }
 
 /** A mapping may also read a queue, a topic or a table's changes, whose ARN need not be known. */
-function readsKinesis({ properties }: Resource): boolean {
+function readsKinesis({ properties }: Resource, streamNames: string[]): boolean {
   const has = (name: string): TemplateValue | undefined => properties.get(name).optional;
   try {
-    const arn = has("EventSourceArn");
-    // The Ref of a stream is its name, and such a mapping is refused later for that.
-    return arn !== undefined && /^arn:[^:]*:kinesis:|^[^:]*$/.test(arn.text());
+    const arn = has("EventSourceArn")?.text() ?? "";
+    // The Ref of a stream is its name. That slip must be refused later, and not skipped.
+    return arn.split(":")[2] === "kinesis" || streamNames.includes(arn);
   } catch (error) {
     if (!(error instanceof MissingValueError)) throw error;
     if (!has("StartingPosition") || has("Topics") || error.missing.endsWith(".StreamArn"))

@@ -23,6 +23,7 @@ interface Parts {
   readonly flags: ServeFlags & HostFlags;
   readonly broker: Broker;
   readonly store: Store;
+  /** The file for what a `DestinationConfig` would get. */
   readonly destination: string;
 }
 
