@@ -291,6 +291,7 @@ describe.each([
     file: "h.mjs",
     source: `import { lookup } from "node:dns"; import { promisify } from "node:util";
       export async function handler() {
+        if (!lookup.isFake) process.exit(1);
         for (const host of ["sqs.us-east-1.AmazonAWS.com", "amazonaws.com.example"]) {
           console.log(await promisify(lookup)(host).then(({ address }) => address, (error) => error.message));
         }
@@ -309,7 +310,8 @@ def handler(event, context):
   },
 ])("AWS's host names, in $file", ({ file, source }) => {
   const resolver = `const dns = require("node:dns");
-    dns.lookup = Object.setPrototypeOf((...args) => process.nextTick(args.at(-1), null, "127.0.0.1", 4), dns.lookup);`;
+    dns.lookup = Object.setPrototypeOf((...args) => process.nextTick(args.at(-1), null, "127.0.0.1", 4), dns.lookup);
+    dns.lookup.isFake = true;`;
 
   it.each([
     ["are refused", "", /^sqs\S+ is AWS itself.* --real-services.\n127.0.0.1\n$/],
