@@ -199,7 +199,7 @@ export class Store {
     const { database } = this;
     const { isSpaceLow } = this.#medium;
     if (isSpaceLow) foldWriteAheadLog(database);
-    yield* this.#log.reclaim(isSpaceLow ? WASTE_SHARE_WHEN_LOW : WASTE_SHARE);
+    yield* this.#log.reclaim(isSpaceLow ? WASTE_SHARE_WHEN_LOW : WASTE_SHARE, this.clock.nowMs());
     if (freePages(database) < MIN_FREED_PAGES) return;
     while (freePages(database) > 0) {
       this.transaction(() => releaseSomePages(database));

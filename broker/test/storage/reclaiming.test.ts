@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { seededRandom } from "../../../common/src/random.ts";
 import { replaceInFs } from "../../../compat-tests/durability/support.ts";
@@ -97,4 +98,24 @@ describe.for(["in memory", "on disk"])("%s", (medium) => {
     expect(open.read("3/0").size).toBe(101);
     expect(open.reports).toEqual([]);
   });
+});
+
+it("keeps a small segment through quick deletions, and drops it once it is quiet", async () => {
+  const folder = newFolder();
+  const open = new OpenStore(folder);
+  const files = () => fs.readdirSync(join(folder, "records"));
+  for (const stream of [1, 2]) {
+    open.createStream(stream, 1);
+    open.append([[`${stream}/0`, "short-lived"]]);
+    await open.store.durable();
+    open.deleteStream(stream);
+    await open.reclaim();
+    expect(files()).toEqual(["00000001.log"]);
+  }
+
+  open.store.clock.advance({ minutes: 1 });
+  await open.reclaim();
+
+  expect(files()).toEqual([]);
+  await open.store.close();
 });

@@ -1,4 +1,5 @@
 import { MIB } from "../../../../common/src/limits.ts";
+import { MINUTE_MS } from "../../../../common/src/time.ts";
 import type { Folder } from "./folder.ts";
 import type { LogMap } from "./log-map.ts";
 import type { Extent, Segment } from "./segment.ts";
@@ -13,6 +14,8 @@ const COPY_STEP_BYTES = MIB;
 const COPY_STEP_RANGES = 1_000;
 /** Sealing the active segment to save less than this would only leave many tiny files. */
 const MIN_ACTIVE_SAVING_BYTES = MIB / 2;
+/** Tests make and delete streams in quick turns, and a new segment for each would cost several syncs. */
+const IN_USE_MS = MINUTE_MS;
 
 /**
  * Gives back the space of records that no shard wants. A segment with none wanted is dropped. One
@@ -32,10 +35,13 @@ export class Reclaimer {
   }
 
   /** `wasteShare` is how much of a segment must be unwanted for it to be copied. */
-  isWorthSealing(segment: Segment, wasteShare: number): boolean {
-    const wantedBytes = segment.extents.reduce((sum, each) => sum + this.#wantedBytes(each), 0);
-    const minSaving = Math.max(segment.sizeBytes * wasteShare, MIN_ACTIVE_SAVING_BYTES);
-    return wantedBytes === 0 || segment.sizeBytes - wantedBytes >= minSaving;
+  isWorthSealing(segment: Segment, wasteShare: number, nowMs: number): boolean {
+    const { extents, sizeBytes } = segment;
+    const wantedBytes = extents.reduce((sum, each) => sum + this.#wantedBytes(each), 0);
+    const minSaving = Math.max(sizeBytes * wasteShare, MIN_ACTIVE_SAVING_BYTES);
+    // A reset can take the clock back, and leave arrivals in the future.
+    const isInUse = extents.some((each) => Math.abs(nowMs - each.lastArrivalMs) < IN_USE_MS);
+    return sizeBytes - wantedBytes >= minSaving || (wantedBytes === 0 && !isInUse);
   }
 
   *reclaimSealed(wasteShare: number): Steps {

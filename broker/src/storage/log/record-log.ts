@@ -53,13 +53,17 @@ export class RecordLog {
   }
 
   /** Records of a log that is not open count as unwanted, so open every shard's first. */
-  *reclaim(wasteShare: number): Steps {
+  *reclaim(wasteShare: number, nowMs: number): Steps {
     this.#unopened = new LogMap();
     // Dropping comes first, since on a full disk it is what makes room for the rest.
     yield* this.#reclaimer.reclaimSealed(wasteShare);
     const active = this.#segments.active?.segment;
     // A segment that is being written to just now will be full soon.
-    if (active && !this.writer.isWriting && this.#reclaimer.isWorthSealing(active, wasteShare)) {
+    if (
+      active &&
+      !this.writer.isWriting &&
+      this.#reclaimer.isWorthSealing(active, wasteShare, nowMs)
+    ) {
       this.#segments.seal();
       yield* this.#reclaimer.reclaimSealed(wasteShare);
     }
