@@ -144,6 +144,23 @@ describe("a batch that throws", () => {
     expect(calls).toEqual([range(0, 5), [3, 4]]);
   });
 
+  it("may mark a record that is done already, but not one of its own making", async () => {
+    const { create, put } = await setUp();
+    await put(numbered(3));
+    const consumer = create();
+    consumer.run({
+      eachBatch(records, { markDone }) {
+        for (const record of records.slice(0, 2).toReversed()) markDone(record);
+        markDone({ ...records.at(-1) });
+      },
+    });
+    await until(() => consumer.heard.retry.length > 0);
+    const [{ records, error }] = consumer.heard.retry;
+    expect(numbersOf(records)).toEqual([2]);
+    expect(error.message).toMatch(/the batch's own records/);
+    await consumer.stop();
+  });
+
   it("goes on if its work marks records done after it has thrown", async () => {
     const { create, put } = await setUp();
     await put(numbered(20));

@@ -139,7 +139,9 @@ export class HandlerProcessor extends Processor {
     const { position } = lane;
     let hasEnded = false;
     const markDone = (record: ConsumerRecord<unknown>): void => {
-      const index = batch.indexOf(record);
+      // From the first that is not done, or marking each in turn would take quadratic time.
+      const index = batch.indexOf(record, lane.position - position);
+      if (index === -1 && batch.includes(record)) return;
       if (index === -1) throw new TypeError("markDone takes one of the batch's own records");
       // Work that outlives its call has no say: the lane has moved on to a retry.
       if (!hasEnded && !context.signal.aborted) lane.finish(position + index + 1);
