@@ -114,9 +114,11 @@ export class LeaseTaker {
     try {
       if (isClaimed) await allSettled(free.map(take));
     } finally {
-      // None starts sooner, since the reads of hundreds of shards would slow the remaining writes.
-      for (const [shard, lease] of membership.lapses === lapses ? taken : []) {
-        this.#held.start(shard, lease, startOf(origin, shard.shardId), origin.streamCreatedAtMs);
+      // Shards start only once all are taken, since their reads would slow the remaining writes.
+      if (membership.lapses === lapses) {
+        for (const [shard, lease] of taken) {
+          this.#held.start(shard, lease, startOf(origin, shard.shardId), origin.streamCreatedAtMs);
+        }
       }
       this.#taking = [];
     }
