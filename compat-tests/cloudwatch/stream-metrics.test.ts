@@ -1,6 +1,7 @@
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { THROTTLED } from "../support/errors.ts";
 import {
+  firstPage,
   iterator,
   put,
   putMany,
@@ -15,8 +16,8 @@ import { alignClock, cloudWatchOf, dimensions } from "./support.ts";
 const Namespace = "AWS/Kinesis";
 const SHARD = { ShardId: shardId(0) };
 
-async function setUp(options) {
-  const { broker, kinesis, clock } = await startWithOrders(1, options);
+async function setUp(options, shards = 1) {
+  const { broker, kinesis, clock } = await startWithOrders(shards, options);
   const minute = alignClock(broker);
   const cloudWatch = cloudWatchOf(broker);
   return {
@@ -134,6 +135,24 @@ it("publishes a shard's metric only while enhanced monitoring has it on", async 
   await put(kinesis, "after");
 
   expect(await read(SHARD)).toEqual({ IncomingRecords: "1: 1 1 1 1 Count" });
+});
+
+it("keeps a shard's samples in their minute after a write that began in the one before", async () => {
+  const { broker, kinesis, clock, monitor, read } = await setUp({}, 2);
+  await monitor("ALL");
+  // A fault on one entry holds the reply back after the other has been written.
+  broker.faults.add({ operation: "PutRecords", error: "InternalFailure", times: 1, delayMs: 200 });
+  const entry = { PartitionKey: "k", ExplicitHashKey: "0", Data: Buffer.from("a") };
+  const writing = kinesis.putRecords({ StreamName, Records: [entry, entry] });
+  const isWritten = async () => (await broker.records(StreamName)).length > 0;
+  await vi.waitUntil(isWritten, { interval: 5, timeout: 30_000 });
+  clock.advance({ minutes: 1 });
+  await firstPage(kinesis, { ShardId: shardId(1) });
+  await writing;
+
+  await firstPage(kinesis);
+
+  expect(await read(SHARD)).toMatchObject({ OutgoingRecords: "1: 1 1 1 1 Count" });
 });
 
 it("publishes fan-out by the consumer, and counts it in the shard's outgoing records", async () => {

@@ -85,12 +85,13 @@ export class EnhancedMonitoring implements Attachment {
       this.#shards = [];
       this.#endMs = nowMs - (nowMs % MINUTE_MS) + MINUTE_MS;
     }
-    return this.#shards[shard.index] ?? this.#begin(shard, nowMs);
+    return this.#shards[shard.index] ?? this.#begin(shard);
   }
 
-  #begin({ id, index }: Shard, nowMs: number): ShardMinutes {
+  /** In the current minute, even for a write that arrived in the one before and has only now ended. */
+  #begin({ id, index }: Shard): ShardMinutes {
     const group = groupOf(this.#stream, { Name: "ShardId", Value: id });
-    this.#shards[index] = new ShardMinutes(this.#history, SHARD, group).turnTo(nowMs);
+    this.#shards[index] = new ShardMinutes(this.#history, SHARD, group).turnTo(this.#endMs - 1);
     return this.#shards[index];
   }
 }
