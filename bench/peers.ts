@@ -16,6 +16,7 @@ import { ROUNDS, takeTurns } from "./support/rounds.ts";
 import { printHeader, printRow, ratio, spread } from "./support/table.ts";
 import {
   followRecords,
+  getRecords,
   prepare,
   putRecord,
   putRecords,
@@ -59,6 +60,9 @@ const ROWS: Record<string, Row> = {
   "PutRecords, 10 x 1 KB, 16 connections": overHttp(putRecords(10, 1_000, { connections: 16 })),
   "PutRecords, 500 x 20 B, 200-character keys": overHttp(putRecords(500, 20, { keyLength: 200 })),
   "PutRecords, 30 x 50 KB": overHttp(putRecords(30, 50_000)),
+  "GetRecords, 1,000 x 300 B, written singly": overHttp(
+    getRecords(1_000, 300, { pages: 5, isWrittenSingly: true }),
+  ),
   "GetRecords, 10 x 300 B": overHttp(followRecords(10, 300)),
   "GetRecords, 10,000 x 50 B": overHttp(followRecords(10_000, 50)),
   "GetRecords, 100 x 20 KB": overHttp(followRecords(100, 20_000)),

@@ -13,6 +13,8 @@ export interface Workload {
   readonly connections: number;
   /** For GetRecords: how many a reader follows through its shard before it starts again. */
   readonly pages: number;
+  /** For GetRecords: whether each write brought a shard only one record. */
+  readonly isWrittenSingly?: boolean;
 }
 
 export const putRecord = (recordBytes: number, rest?: Partial<Workload>): Workload => ({
@@ -96,16 +98,26 @@ async function readsFor(
 ): Promise<Input[]> {
   type Shard = { ShardId: string; HashKeyRange: { StartingHashKey: string } };
   const { Shards } = await connection.call<{ Shards: Shard[] }>("ListShards", { StreamName });
-  const length = Math.min(PUT_RECORDS_MAX_ENTRIES, Math.ceil(2_000_000 / workload.recordBytes));
-  const reads: Input[] = [];
-  for (const { ShardId, HashKeyRange } of Shards) {
-    const ExplicitHashKey = String(BigInt(HashKeyRange.StartingHashKey) + 1_000n);
-    const Records = Array.from({ length }, () => ({ ...randomEntry(workload), ExplicitHashKey }));
+  const length = workload.isWrittenSingly
+    ? 1
+    : Math.min(PUT_RECORDS_MAX_ENTRIES, Math.ceil(2_000_000 / workload.recordBytes));
+  const entryFor = ({ HashKeyRange }: Shard): Input => ({
+    ...randomEntry(workload),
+    ExplicitHashKey: String(BigInt(HashKeyRange.StartingHashKey) + 1_000n),
+  });
+  const batches = workload.isWrittenSingly
+    ? [Shards.map(entryFor)]
+    : Shards.map((shard) => Array.from({ length }, () => entryFor(shard)));
+  for (const Records of batches) {
     const write = encodeRequest("PutRecords", toJson({ StreamName, Records }));
     for (let written = 0; written <= workload.records * workload.pages; written += length) {
       const { status, body } = await connection.send(write);
       if (status !== 200) throw new Error(`PutRecords answered ${status}: ${body}`);
     }
+  }
+
+  const reads: Input[] = [];
+  for (const { ShardId } of Shards) {
     const iterator = await connection.call<Input>("GetShardIterator", {
       StreamName,
       ShardId,

@@ -136,3 +136,27 @@ describe("a union with a map", () => {
     expect(() => read(json)).toThrow(message);
   });
 });
+
+describe("a time in JSON", () => {
+  const written = (epochMs: number) => `${json11.encode({ At: new Date(epochMs) })}`.slice(6, -1);
+
+  it.each([
+    [1_789_779_944_662, "1.789779944662E9"],
+    [1_789_779_944_600, "1.7897799446E9"],
+    [2_000_000_000_000, "2.0E9"],
+    [999_999_999_999, "9.99999999999E8"],
+    [10_000_000_000_000, "1.0E10"],
+  ])("is its seconds as Java prints them: %d", (epochMs, expected) => {
+    expect(written(epochMs)).toBe(expected);
+  });
+
+  it("is read back as the same time, whatever its digits", () => {
+    const times = fc.tuple(fc.integer({ min: 1e11, max: 2e13 }), fc.constantFrom(1, 1e3, 1e9));
+    const property = fc.property(times, ([ms, step]) => {
+      const epochMs = ms - (ms % step);
+      expect(written(epochMs)).toMatch(/^\d\.(0|\d*[1-9])E\d+$/);
+      expect(JSON.parse(written(epochMs))).toBe(epochMs / 1_000);
+    });
+    fc.assert(property, SEEDED);
+  });
+});

@@ -105,12 +105,17 @@ export class ShardLog implements Appendable {
     visit: (range: RecordRange, from: number) => boolean,
   ): void {
     for (let place = this.#find(position, sinceMs); place !== undefined; ) {
-      const range = this.#parts.reader.range(place.extent, place.row);
+      const { extent, row } = place;
+      const range = this.#parts.reader.range(extent, row);
       if (!visit(range, place.position - range.firstPosition)) {
-        this.#parts.reader.keep(place.extent, range);
+        this.#parts.reader.keep(extent, range);
         return;
       }
-      place = this.#find(range.endPosition, sinceMs);
+      // Arrivals never go back, so every later row is wanted.
+      place =
+        range.endPosition < extent.endPosition
+          ? { extent, row: row + 1, position: range.endPosition }
+          : this.#find(range.endPosition, sinceMs);
     }
   }
 

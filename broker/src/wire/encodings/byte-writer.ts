@@ -48,7 +48,7 @@ export class ByteWriter {
   }
 
   /** Returns where the text ends. There must be room for eight bytes more than it has. */
-  protected copyPlain({ words, length }: PlainText, at: number): number {
+  protected copyPlain({ words, length }: Pick<PlainText, "words" | "length">, at: number): number {
     const { view } = this;
     for (let from = 0; from < length; from += 8) {
       view.setFloat64(at + from, words.getFloat64(from, true), true);

@@ -2,9 +2,8 @@ import {
   copyFromBatch,
   encodeBase64Batch,
 } from "../../../../common/src/fast/encode-base64-batch.ts";
-import { SECOND_MS } from "../../../../common/src/time.ts";
 import type { OutputWriter } from "../schema/output.ts";
-import { PlainText } from "../schema/plain-text.ts";
+import type { PlainText } from "../schema/plain-text.ts";
 import { ByteWriter } from "./byte-writer.ts";
 import {
   CLOSE_BRACE,
@@ -17,15 +16,14 @@ import {
   QUOTE,
   TILDE,
 } from "./json-marks.ts";
+import { JsonTimestamp } from "./json-timestamp.ts";
 
 /** Enough for the marks around a value, and for the overrun of `copyPlain`. */
 const SLACK = 16;
 
 /** Every value is followed by a comma, and whatever closes it writes over the last one. */
 export class JsonWriter extends ByteWriter implements OutputWriter {
-  // Records arrive in batches, so one time is written many times over.
-  #lastEpochMs = Number.NaN;
-  #lastTimestamp = new PlainText("");
+  readonly #timestamp = new JsonTimestamp();
   /** Where the prepared blobs start in their source. */
   #batchStart = 0;
 
@@ -127,12 +125,10 @@ export class JsonWriter extends ByteWriter implements OutputWriter {
   }
 
   timestamp(epochMs: number): void {
-    if (this.#lastEpochMs !== epochMs) {
-      this.#lastEpochMs = epochMs;
-      this.#lastTimestamp = new PlainText(`${javaDouble(epochMs / SECOND_MS)},`);
-    }
-    this.room(this.#lastTimestamp.length + SLACK);
-    this.length = this.copyPlain(this.#lastTimestamp, this.length);
+    const text = this.#timestamp.of(epochMs);
+    this.room(text.length + SLACK);
+    this.length = this.copyPlain(text, this.length);
+    this.byte(COMMA);
   }
 
   json(json: string): void {
@@ -159,10 +155,4 @@ export class JsonWriter extends ByteWriter implements OutputWriter {
     bytes[this.length++] = mark;
     bytes[this.length++] = COMMA;
   }
-}
-
-/** As Java prints a large double: `1.789779944662E9`. */
-function javaDouble(value: number): string {
-  const [digits = "", exponent] = value.toExponential().split("e");
-  return `${digits.includes(".") ? digits : `${digits}.0`}E${Number(exponent)}`;
 }
