@@ -89,6 +89,24 @@ describe("the PostgreSQL store", () => {
     expect(await effects()).toEqual([0]);
   });
 
+  it("blames the record for a call that fails after idling until the server ended it", async () => {
+    const { put, run } = await setUpEffects("PostgreSQL", connectionString);
+    await put(numbered(1));
+    let calls = 0;
+    async function eachTransaction(_, { tx }) {
+      if (calls++ > 0) return;
+      await tx.query("SET LOCAL idle_in_transaction_session_timeout = 1");
+      await new Promise((resolve) => tx.once("end", resolve));
+      throw new Error("gave up");
+    }
+    const dead = [];
+    const deadLetter = ({ error }) => dead.push(error.message);
+    const consumer = run({ maxRetries: 0, eachTransaction, deadLetter });
+    await consumer.caughtUp();
+    await consumer.stop();
+    expect(dead).toEqual(["gave up"]);
+  });
+
   it("leaves connections of a borrowed pool for heartbeats", async () => {
     const { put, run, write, effects } = await setUpEffects("PostgreSQL", connectionString, {
       shards: 6,

@@ -9,12 +9,13 @@ export interface PostgresTransaction {
 
 export interface PooledClient extends PostgresTransaction {
   release(destroy?: boolean): void;
-  on(event: "error", listener: () => void): unknown;
-  off(event: "error", listener: () => void): unknown;
+  on(event: "error", listener: (error: Error) => void): unknown;
+  off(event: "error", listener: (error: Error) => void): unknown;
 }
 
 /** SQLSTATEs for a deferred constraint or trigger, and for a failed statement that the work hid. */
 const WORK_FAULT = /^(22|23|P0|25P02)/;
+const IDLE_TOO_LONG = "25P03";
 
 /** A local setting lasts as long as its transaction, so it tells ours from none and from another. */
 const MARK_OURS = "SET LOCAL millrace.in_transaction = 'yes'";
@@ -41,14 +42,14 @@ export function postgresTransactions(
         };
         // Closing the connection rolls back, and leaves work that runs on with nothing to write to.
         const giveUp = (): void => release(true);
-        let isBroken = false;
-        const noteBroken = (): void => {
-          isBroken = true;
+        let breakage: Error | undefined;
+        const noteBroken = (error: Error): void => {
+          breakage ??= error;
         };
         client.on("error", noteBroken);
         signal.addEventListener("abort", giveUp);
         try {
-          const isCommitted = await run(client, update, write, work, () => isBroken);
+          const isCommitted = await run(client, update, write, work, () => breakage);
           client.off("error", noteBroken);
           release(false);
           return isCommitted;
@@ -65,15 +66,14 @@ async function run(
   update: string,
   { partition, key, expectedVersion, value, idleTimeoutMs }: FencedWrite,
   work: (tx: PostgresTransaction) => unknown,
-  isBroken: () => boolean,
+  breakage: () => Error | undefined,
 ): Promise<boolean> {
   const begin = `BEGIN; ${MARK_OURS}; SET LOCAL idle_in_transaction_session_timeout = ${Math.ceil(idleTimeoutMs)}`;
   await client.query(begin).catch(asStoreFailure);
   try {
     await work(client);
   } catch (error) {
-    // The server has ended the session, as in a fail-over, so the record is not to blame.
-    if (isBroken() || (error as { severity?: string })?.severity === "FATAL") asStoreFailure(error);
+    if (isServersFault(error, breakage())) asStoreFailure(error);
     throw error;
   }
   try {
@@ -90,6 +90,13 @@ async function run(
     if (WORK_FAULT.test(`${(error as { code?: string }).code}`)) throw error;
     return asStoreFailure(error);
   }
+}
+
+/** A session lost as in a fail-over is no fault of the record's. One that the work left idle is. */
+function isServersFault(error: unknown, breakage: Error | undefined): boolean {
+  const isFatal = (error as { severity?: string })?.severity === "FATAL";
+  const cause = isFatal ? error : breakage;
+  return cause !== undefined && (cause as { code?: string }).code !== IDLE_TOO_LONG;
 }
 
 function asStoreFailure(error: unknown): never {
