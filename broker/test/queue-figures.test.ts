@@ -5,7 +5,7 @@ import { settingsFrom } from "../src/options.ts";
 import { Queue } from "../src/services/kinesis/readers/queues/queue.ts";
 import { LIVE } from "../src/services/kinesis/readers/queues/subqueues.ts";
 import { DEFAULT_ACCOUNT_ID } from "../src/services/kinesis/resources/arn.ts";
-import { append, entriesOf, route } from "../src/services/kinesis/streams/records/writes.ts";
+import { append, route, singleEntry } from "../src/services/kinesis/streams/records/writes.ts";
 
 it("reports a queue's figures as time passes, with nobody receiving", async () => {
   const settings = settingsFrom({});
@@ -26,17 +26,17 @@ it("reports a queue's figures as time passes, with nobody receiving", async () =
     tags: [],
   });
   const writeToEachShard = (count: number) => {
-    const entries = stream.shards.open.flatMap(({ range }) =>
-      Array(count).fill({
+    for (const { range } of stream.shards.open) {
+      const entry = {
         PartitionKey: "k",
         ExplicitHashKey: `${range.start}`,
         Data: Buffer.from("x"),
-      }),
-    );
-    append(
-      stream,
-      route(stream, entriesOf(entries), () => ""),
-    );
+      };
+      for (let written = 0; written < count; written++) {
+        const write = route(stream, singleEntry(entry), () => "");
+        append(stream, write);
+      }
+    }
     return environment.store.durable();
   };
   const receive = (limit: number) =>

@@ -6,8 +6,8 @@ import { Appended } from "../../../../wire/service.ts";
 import { parseSequenceNumber } from "../../streams/records/sequence-numbers.ts";
 import {
   append,
-  entriesOf,
   route,
+  singleEntry,
   spendLimits,
   writeRateExceeded,
 } from "../../streams/records/writes.ts";
@@ -27,11 +27,11 @@ export const putRecord = defineOperation({
     DryRun: boolean(),
     ...streamReference,
   },
-  target: (input, scope) => writeTarget(scope, input, entriesOf(input)),
+  target: (input, scope) => writeTarget(scope, input, singleEntry(input)),
 
   handle(input, call) {
     const { usage } = call;
-    const entries = entriesOf(input);
+    const entries = singleEntry(input);
     const stream = findStreamToWrite(call, input, entries, topLevel);
     usage.stream = stream;
     const write = route(stream, entries, topLevel);

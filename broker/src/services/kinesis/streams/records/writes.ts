@@ -17,7 +17,7 @@ export interface Entry {
 /** Entries, as one list for each member. */
 export type Entries = { readonly [Member in keyof Entry]-?: ByteList };
 
-export function entriesOf({ Data, ExplicitHashKey, PartitionKey }: Entry): Entries {
+export function singleEntry({ Data, ExplicitHashKey, PartitionKey }: Entry): Entries {
   return {
     Data: ByteList.single(Data),
     ExplicitHashKey: ByteList.single(ExplicitHashKey),
