@@ -1,4 +1,6 @@
-import { describe, expect, it } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { fileOf, jsonOf, lab, launch, steadyClock } from "./command.ts";
 
 describe("where client commands go", () => {
@@ -59,4 +61,19 @@ describe("where client commands go", () => {
       });
     },
   );
+
+  const PAGE = "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\n<html>";
+  it.each([
+    ["closes each connection at once", (socket) => socket.destroy(), "Cannot reach"],
+    ["serves a web page", (socket) => socket.resume().end(PAGE), "needs a Millrace broker"],
+  ])("reset fails on a port that %s", async (_, onConnection, message) => {
+    const server = createServer(onConnection).listen(0, "127.0.0.1");
+    onTestFinished(() => void server.close());
+    await once(server, "listening");
+    const endpoint = `http://127.0.0.1:${server.address().port}`;
+
+    const result = await launch(["reset", "--endpoint", endpoint]).ended;
+
+    expect(result).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining(message) });
+  });
 });
