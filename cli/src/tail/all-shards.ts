@@ -28,6 +28,8 @@ export async function readAllShards(
   // This also fails at once for a missing broker, which the consumer would wait for.
   let shards = await stream.shards();
   const closed = new Set(shards.filter(({ isOpen }) => !isOpen).map(({ shardId }) => shardId));
+  // A shard that is open now may yet close, with records in its children from before `toMs`.
+  const mayYetClose = toMs + RESHARD_OVERLAP_MS > Date.now();
   const pollIntervalMs = pollIntervalFor(shards.length - closed.size, MIN_POLL_MS);
   const consumer = createConsumer({
     stream: stream.name,
@@ -62,7 +64,8 @@ export async function readAllShards(
   const eachBatch = async (batch: readonly ConsumerRecord[]): Promise<void> => {
     await onRecords(batch.filter(({ arrivalTimeMs }) => arrivalTimeMs <= toMs));
     const { shardId, arrivalTimeMs } = batch.at(-1) as ConsumerRecord;
-    if (arrivalTimeMs <= toMs + (closed.has(shardId) ? RESHARD_OVERLAP_MS : 0)) return;
+    const overlapMs = mayYetClose || closed.has(shardId) ? RESHARD_OVERLAP_MS : 0;
+    if (arrivalTimeMs <= toMs + overlapMs) return;
     // All that follows in the shard is later still, and is not worth fetching.
     progress.notePastEnd(shardId);
     await stopped;
