@@ -26,6 +26,8 @@ describe("after kill -9", () => {
     const { boot, buckets, lake } = await storedBroker();
     let broker = await boot();
     await createChannel(broker.kinesis, { storage: { CompressionType: "GZIP" } });
+    // Node 20's first `fetch` never settles if a kill closes its connection at once.
+    await advance(broker, 0);
     const written: string[] = [];
     for (const delayMs of [0, 10, 25, 50, 100]) {
       const labels = Array.from({ length: 400 }, (_, n) => `${delayMs}-${n}`);

@@ -27,6 +27,11 @@ it("no source file breaks an import rule", () => {
   expect([...SOURCES].flatMap(([path, source]) => breaches(path, source))).toEqual([]);
 });
 
+it("no export can be assigned again, since the command's build copies their values", () => {
+  const reassignable = [...SOURCES].filter(([, source]) => /^export (let|var) /m.test(source));
+  expect(reassignable.map(([path]) => path)).toEqual([]);
+});
+
 it("no files import each other in a circle", () => {
   expect(cycles(SOURCES)).toEqual([]);
 });
