@@ -220,7 +220,7 @@ const PROBES: Record<string, Probe> = {
   "Throttles a shard's writes": throttlesWrites,
   "Throttles a shard's reads": throttlesReads,
   "Enhanced fan-out": fansOut,
-  CBOR: speaksCbor,
+  "A CBOR write reads back in JSON": speaksCbor,
   "HTTP/2 without TLS, the JavaScript SDK's default": servesStockSdk,
   "Keeps acknowledged records after `kill -9`": survivesKills,
   "DynamoDB on the same port": servesDynamoDb,

@@ -37,15 +37,24 @@ const { values: flags } = parseArgs({
 const seconds = Number(flags.seconds);
 
 /** Undefined where the row does not apply. */
-type Row = (server: Running, isBare: boolean) => Promise<number | undefined>;
+type Row = (server: Running, emulator: Emulator) => Promise<number | undefined>;
 
 const overHttp =
   (workload: Workload): Row =>
-  async ({ port }, isBare) => {
+  async ({ port }, emulator) => {
+    const isBare = emulator === bareNode;
     if (isBare && workload.operation === "GetRecords") return undefined;
     const inputs = isBare ? writesFor(workload, "bench") : await prepare(port, workload);
     return driveHttp1(port, workload, inputs, seconds);
   };
+
+/** The stock SDK insists on HTTP/2. */
+const LACKS_HTTP2 = [bareNode, PEERS.kinesalite, PEERS.moto];
+
+const bySdk =
+  (measure: (port: number) => Promise<number>): Row =>
+  async ({ port }, emulator) =>
+    LACKS_HTTP2.includes(emulator) ? undefined : measure(port);
 
 const onePut = putRecord(300, { connections: 1 });
 const START = "Start to first answer, ms";
@@ -66,10 +75,10 @@ const ROWS: Record<string, Row> = {
   "GetRecords, 10 x 300 B": overHttp(followRecords(10, 300)),
   "GetRecords, 10,000 x 50 B": overHttp(followRecords(10_000, 50)),
   "GetRecords, 100 x 20 KB": overHttp(followRecords(100, 20_000)),
-  "Stock SDK, PutRecord, 1 caller": async ({ port }, isBare) =>
-    isBare ? undefined : driveSdk(port, onePut, await prepare(port, onePut), seconds),
-  "Stock SDK, create, put, read and delete": async ({ port }, isBare) =>
-    isBare ? undefined : driveLifeCycles(port, seconds),
+  "Stock SDK, PutRecord, 1 caller": bySdk(async (port) =>
+    driveSdk(port, onePut, await prepare(port, onePut), seconds),
+  ),
+  "Stock SDK, create, put, read and delete": bySdk((port) => driveLifeCycles(port, seconds)),
   [START]: async ({ startMs }) => startMs,
 };
 
@@ -113,7 +122,7 @@ for (const [title, row] of Object.entries(ROWS)) {
     emulators,
     async (emulator) => {
       const server = await launch(emulator);
-      return row(server, emulator === bareNode).finally(server.stop);
+      return row(server, emulator).finally(server.stop);
     },
     { rounds: Number(flags.rounds) * (title === START ? 3 : 1) },
   );
