@@ -1,6 +1,7 @@
 /**
  * The producer kit beside AWS's Kinesis Producer Library, both aggregating, over TLS. It needs the
- * interop tests' Java, and runs only where there is no network but loopback.
+ * interop tests' Java, from `compat-tests/interop/install.sh`, and runs only under
+ * `compat-tests/interop/loopback-only.sh`.
  */
 import { execFile, fork } from "node:child_process";
 import { once } from "node:events";
