@@ -45,8 +45,8 @@ async function openConsole(
 ): Promise<Page> {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   const problems: string[] = [];
-  // Firefox reports a WebSocket that cannot connect as an error of the page.
-  page.on("pageerror", ({ message }) => message.includes(" at ws://") || problems.push(message));
+  // Firefox reports a WebSocket that cannot connect, or is cut off, as an error of the page.
+  page.on("pageerror", ({ message }) => / (at|to) ws:\/\//.test(message) || problems.push(message));
   page.on(
     "console",
     (message) => /Content Security|Trusted/.test(message.text()) && problems.push(message.text()),
