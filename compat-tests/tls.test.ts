@@ -1,7 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, statSync } from "node:fs";
+import { connect as http2Connect } from "node:http2";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { connect as tlsConnect } from "node:tls";
 import { generate } from "selfsigned";
 import { describe, expect } from "vitest";
@@ -19,6 +22,23 @@ const statusOver = async (transport) =>
   (await exchange(transport, kinesisCall("ListStreams", {}))).status;
 
 describe("TLS", () => {
+  it("lets a client that has said GOAWAY, as the SDK does, read its reply late", async () => {
+    const { broker } = await startWithOrders(1, { dataDir: await temporaryFolder() });
+    const ca = await broker.certificate();
+    const session = http2Connect(broker.endpoint.replace("http:", "https:"), { ca });
+    const { headers, body } = kinesisCall("ListStreams", {});
+    const reply = session.request({ ...headers, ":method": "POST" }).end(body);
+    await once(reply, "response");
+    const closed = once(session, "close");
+
+    session.close();
+    // Nothing announces that the broker has left the connection open.
+    await Promise.race([closed, sleep(200)]);
+
+    expect(await text(reply)).toContain(StreamName);
+    await closed;
+  });
+
   it.for([
     { transport: http1, ALPNProtocols: ["http/1.1"] },
     { transport: http1, ALPNProtocols: [] },

@@ -1,6 +1,6 @@
 import { createServer as createHttp1Server, type Server, type ServerOptions } from "node:http";
 import type { Socket } from "node:net";
-import { Duplex } from "node:stream";
+import { Duplex, PassThrough } from "node:stream";
 import { MIB } from "../../../../common/src/limits.ts";
 import type { Runtime } from "../../../../common/src/runtime.ts";
 import { SECOND_MS } from "../../../../common/src/time.ts";
@@ -60,9 +60,7 @@ export class Connections {
       const isHttp2 = HTTP2_PREFACE.compare(seen, 0, length, 0, length) === 0;
       if (isHttp2 && length < HTTP2_PREFACE.length) return;
       socket.off("data", onData).pause().unshift(seen);
-      // Older Java clients send the preface over TLS without having asked for HTTP/2. Node would
-      // refuse such a socket, but takes a plain stream.
-      if (isHttp2) this.#serveHttp2(isEncrypted ? asPlainStream(socket) : socket);
+      if (isHttp2) this.#serveHttp2(isEncrypted ? asHttp2Transport(socket) : socket);
       else if (seen[0] === TLS_HANDSHAKE && !isEncrypted) this.#serveTls(socket);
       else this.#serveHttp1(socket);
     };
@@ -149,11 +147,7 @@ export class Connections {
       handshakeTimeout: OPENING_SECONDS * SECOND_MS,
     });
     server.on("tlsClientError", (_, socket) => socket.destroy());
-    server.on("secureConnection", (socket) => {
-      if (socket.alpnProtocol !== "h2") return this.#sniff(socket);
-      this.#watch.of(socket);
-      this.#serveHttp2(socket);
-    });
+    server.on("secureConnection", (socket) => this.#sniff(socket));
     return (socket) => server.emit("connection", socket);
   }
 }
@@ -162,6 +156,13 @@ function asksForWebSocket({ headers }: Request): boolean {
   return headers.upgrade?.toLowerCase() === "websocket";
 }
 
-function asPlainStream(socket: Socket): Duplex {
-  return Duplex.from({ readable: socket, writable: socket });
+/**
+ * A plain stream, since Node refuses a TLS socket that did not ask for HTTP/2, as those of older
+ * Java clients do not. Ending it leaves the socket for the client to close: over TLS, Node's client
+ * discards the events that it has not yet read if the server closes first.
+ */
+function asHttp2Transport(socket: Socket): Duplex {
+  const writable = new PassThrough();
+  writable.pipe(socket, { end: false });
+  return Duplex.from({ readable: socket, writable });
 }
