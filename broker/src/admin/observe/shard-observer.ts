@@ -68,7 +68,7 @@ export class ShardObserver {
     const [last] = places.toSorted((a, b) => a.position - b.position);
     const { log } = this.#shard;
     const position = Math.max(last?.position ?? this.#readUpTo, this.#firstPosition);
-    const arrivalMs = log.arrivalAt(log.seek(0, position));
+    const arrivalMs = log.firstArrivalMs(0, position);
     return arrivalMs === undefined ? undefined : { reader: last?.name, arrivalMs };
   }
 

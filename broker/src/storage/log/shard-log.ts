@@ -89,6 +89,12 @@ export class ShardLog implements Appendable {
     return this.#parts.reader.table(place.extent).arrivalMs(place.row);
   }
 
+  /** When the record that `seek` would find arrived. Undefined if there is none. */
+  firstArrivalMs(sinceMs: number, position: number): number | undefined {
+    const place = this.#find(position, sinceMs);
+    return place && this.#parts.reader.table(place.extent).arrivalMs(place.row);
+  }
+
   /** Of two records that arrived at once, in any shards, the later written has no smaller a one. */
   orderAt(position: number): number {
     const { extent, row } = this.#find(position, 0) as Place;

@@ -47,7 +47,7 @@ export class Usage implements ServedCall {
     if (this.operation === "GetRecords") this.throttledRead = shard;
     if (this.operation !== "PutRecord") return;
     const arrivalMs = shard.stream.environment.clock.nowMs();
-    const nothing = ByteList.of([undefined]);
+    const nothing = ByteList.single(undefined);
     this.write = new Write({ keys: nothing, data: nothing }, [shard], arrivalMs);
     this.write.refuse(0, "fault");
   }

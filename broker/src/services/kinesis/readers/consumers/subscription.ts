@@ -79,9 +79,7 @@ export class Subscription {
   #read(nowMs: number): Page {
     const shard = this.#shard;
     if (this.budget?.has(1, nowMs) === false) {
-      const waitingMs = shard.log.arrivalAt(
-        shard.log.seek(this.#stream.horizonMs(), this.#position),
-      );
+      const waitingMs = shard.log.firstArrivalMs(this.#stream.horizonMs(), this.#position);
       if (waitingMs !== undefined) return emptyPage(shard, this.#position, waitingMs);
     }
     const page = readPage(shard, this.#position, EVENT_LIMITS);

@@ -94,7 +94,7 @@ export function realisticEmptyPage(shard: Shard, from: Cursor): Page | undefined
   if (behaviour.emptyPageChance === 0) return undefined;
   const nowMs = clock.nowMs();
   const horizonMs = shard.stream.horizonMs();
-  const waitingMs = shard.log.arrivalAt(shard.log.seek(horizonMs, from.position));
+  const waitingMs = shard.log.firstArrivalMs(horizonMs, from.position);
   const quietUntilMs = waitingMs ?? Math.min(nowMs, shard.closedAtMs);
   const furthestMs = Math.max(from.reachedMs, horizonMs) + behaviour.quietMsPerPage;
   const isBehindAt = (ms: number): boolean => lagMs(ms, nowMs) > 0;
